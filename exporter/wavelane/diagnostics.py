@@ -1,0 +1,59 @@
+"""Errors that stop a run, and named, counted problems that do not."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+
+class WavelaneError(Exception):
+    """Unusable input or bad usage. The message names the file, the cause and the next step."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A kind of damage or doubt. Its name is part of the JSON output and of the trace."""
+
+    name: str
+    message: str
+    """The cause and the next step, in sentences that hold for any count."""
+    loses_data: bool = True
+    """False for a remark about a result that is whole. Only losses fail `--strict`."""
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """How often a problem occurred in one file."""
+
+    problem: Problem
+    file: str
+    count: int = 1
+    detail: str = ""
+    """What is particular to the first occurrence, such as a byte offset or a name."""
+
+    def __str__(self) -> str:
+        notes = [f"{self.count:,} times"] * (self.count > 1) + [self.detail] * bool(self.detail)
+        suffix = f" ({'; '.join(notes)})" if notes else ""
+        return f"{self.file}: {self.problem.message}{suffix}"
+
+
+class Diagnostics:
+    """The problems of a run, one entry per problem and file, in order of discovery."""
+
+    def __init__(self) -> None:
+        self._entries: dict[tuple[str, str], Diagnostic] = {}
+
+    def add(self, problem: Problem, file: str, count: int = 1, detail: str = "") -> None:
+        """Count `count` more occurrences. Zero is no occurrence."""
+        if count:
+            key = (problem.name, file)
+            first = self._entries.get(key, Diagnostic(problem, file, 0, detail))
+            self._entries[key] = replace(first, count=first.count + int(count))
+
+    def extend(self, other: "Diagnostics") -> None:
+        for entry in other:
+            self.add(entry.problem, entry.file, entry.count, entry.detail)
+
+    def __iter__(self) -> Iterator[Diagnostic]:
+        return iter(list(self._entries.values()))
+
+    def __len__(self) -> int:
+        return len(self._entries)

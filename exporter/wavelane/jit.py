@@ -1,0 +1,98 @@
+"""The one place that configures Numba.
+
+Kernels take and fill arrays and never allocate, so they are built without reference counting:
+that removes atomic operations from every call, and much of the compile time.
+"""
+
+import contextlib
+import functools
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+import platformdirs
+from numba.core import event
+from numpy.typing import NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Struct = Any
+"""One element of an array made by `structs`. Assigning to a field writes to the array."""
+
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_SOURCE_ROOT = Path(__file__).parent.parent
+_IMPORT = re.compile(r"^from (wavelane[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    folder = _cache_folder(function.__module__)
+    # Numba reads this setting as it decorates. Other code in the process keeps its own.
+    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    try:
+        return cast(Function, numba.njit(nogil=True, cache=bool(folder), **_OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = theirs
+
+
+def inline(function: Function) -> Function:
+    """Compile a function that only kernels call. LLVM inlines it."""
+    return cast(
+        Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    )
+
+
+def struct(*names: str, **narrow: type[np.generic]) -> np.dtype[Any]:
+    """A record type with named fields: int64 for `names`, the given types for the rest."""
+    fields = [(name, np.int64) for name in " ".join(names).split()] + list(narrow.items())
+    return np.dtype((np.record, np.dtype(fields, align=True)))
+
+
+def structs(shape: int | tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Zeroed records, whose fields are attributes both in kernels and with the JIT off."""
+    return np.zeros(shape, dtype)
+
+
+def words_at_every_byte(data: NDArray[np.uint8]) -> NDArray[np.int64]:
+    """A view whose element `i` is the little-endian word that starts at byte `i`."""
+    return np.ndarray((len(data) - 7,), np.int64, data, strides=(1,))
+
+
+@contextlib.contextmanager
+def on_first_compile(notify: Callable[[], None]) -> Iterator[None]:
+    """Call `notify` once if a kernel has to be compiled inside the block."""
+    once = functools.cache(notify)
+    callbacks = {"on_start": lambda *_: once(), "on_end": lambda *_: None}
+    with event.install_listener("numba:compile", type("Notify", (event.Listener,), callbacks)()):
+        yield
+
+
+@functools.cache
+def _cache_folder(module: str) -> Path | None:
+    """A folder named by the sources that `module` can see, or None if it cannot be written.
+
+    Numba's own check covers only the kernel's file, not the callees and tables compiled into it.
+    """
+    sources: dict[Path, str] = {}
+    _collect_sources(module, sources)
+    digest = hashlib.sha256("".join(sources.values()).encode()).hexdigest()[:16]
+    root = os.environ.get("WAVELANE_CACHE_DIR") or platformdirs.user_cache_path("wavelane")
+    folder = Path(root, "kernels", digest)
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return folder if os.access(folder, os.W_OK) else None
+
+
+def _collect_sources(module: str, sources: dict[Path, str]) -> None:
+    path = _SOURCE_ROOT.joinpath(*module.split(".")).with_suffix(".py")
+    if path in sources or not path.is_file():
+        return
+    sources[path] = path.read_text("utf-8")
+    for package, names in _IMPORT.findall(sources[path]):
+        _collect_sources(package, sources)
+        for name in re.findall(r"\b[a-z]\w*", names):
+            _collect_sources(f"{package}.{name}", sources)
