@@ -1,0 +1,38 @@
+"""Output files that appear whole or not at all."""
+
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from wavelane.diagnostics import WavelaneError
+
+
+@contextmanager
+def replacing(path: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
+    """Yield a scratch file to fill, which replaces `path` if the block succeeds."""
+    if path.exists() and not path.is_file():
+        raise WavelaneError(f"{path} is not a regular file.\nName a file as the output.")
+    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+        raise WavelaneError(f"{path} is an input.\nName another file as the output.")
+    target = path.resolve()
+    scratch = target.with_name(f".wavelane-{secrets.token_hex(6)}.part")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        scratch.touch(exist_ok=False)
+    except OSError as error:
+        raise _unwritable(path, error) from error
+    try:
+        yield scratch
+        scratch.replace(target)
+    except OSError as error:
+        if error.filename and os.fspath(error.filename) != str(scratch):
+            raise
+        raise _unwritable(path, error) from error
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def _unwritable(path: Path, error: OSError) -> WavelaneError:
+    return WavelaneError(f"cannot write {path}: {error.strerror or error}.")

@@ -1,0 +1,1 @@
+"""The Perfetto protobuf encoder. It knows nothing of GPUs."""

@@ -1,0 +1,222 @@
+"""Stream tracks, regions and counter samples into one Perfetto trace."""
+
+import functools
+from collections import Counter
+from types import TracebackType
+from typing import Any, BinaryIO, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wavelane import jit
+from wavelane.model import (
+    MAX_DEPTH,
+    OPEN,
+    Annotations,
+    Bytes,
+    Column,
+    Ints,
+    Key,
+    Kind,
+    Labels,
+    Regions,
+    Samples,
+    Texts,
+    Track,
+    ints,
+)
+from wavelane.pftrace import encode, schema
+from wavelane.pftrace.deflate import CHUNK_BYTES, Deflater
+
+_VALUE_FIELDS = {
+    Kind.INT: "int_value",
+    Kind.UINT: "uint_value",
+    Kind.POINTER: "pointer_value",
+    Kind.FLOAT: "double_value",
+    Kind.BOOL: "bool_value",
+    Kind.TEXT: "string_value_iid",
+}
+_FLOW_FIELDS = {Kind.FLOW_OUT: "flow_ids", Kind.FLOW_IN: "terminating_flow_ids"}
+_NO_LABEL = 0
+
+
+class TraceWriter:
+    """A `model.Sink` that writes a `.pftrace`. Use it as a context manager.
+
+    `relative_times` about halves the file, but needs a clock snapshot. The UI shows that as a
+    second root, and it expands a root by itself only if there is no other.
+    `threads` compress beside the caller; the bytes do not depend on their number.
+    """
+
+    def __init__(self, file: BinaryIO, *, relative_times: bool = False, threads: int = 0) -> None:
+        self.slices = 0
+        self._deflater = Deflater(file, threads)
+        self._pending = bytearray(schema.opening_packets(relative_times))
+        self._tracks = 0
+        self._interned: Counter[str] = Counter()
+        self._key_iids: dict[str, int] = {}
+        self._label_offsets = ints([0, 0])
+        self._label_bytes = np.zeros(encode.SLACK, np.uint8)
+        self._cursors = jit.structs(1, encode.CURSOR)
+        self._cursors["relative"] = relative_times
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, _: TracebackType | None) -> None:
+        try:
+            if error is None:
+                self._write_pending()
+                self._deflater.flush()
+        finally:
+            self._deflater.stop()
+
+    def add_track(self, track: Track) -> int:
+        self._tracks += 1
+        self._add_packet(schema.track_packet(self._tracks, track))
+        return self._tracks
+
+    def add_labels(self, labels: Labels) -> int:
+        rows = len(labels.name)
+        parts = [
+            (labels.name, "name_iid", "event_names"),
+            (labels.category, "category_iids", "event_categories"),
+            (labels.colour, "correlation_id_str_iid", "correlation_id_str"),
+        ]
+        fields, columns = [], []
+        for coded, name, table in parts:
+            if coded is not None:
+                first_iid = self._intern(table, coded.texts)
+                fields.append(_field(schema.tag("TrackEvent", name), bias=first_iid))
+                columns.append(Column(name, coded.codes, present=coded.codes >= 0))
+        values = Annotations.of(rows, columns)
+        if labels.annotations is not None:
+            fields += self._fields(labels.annotations)
+            values = values.beside(labels.annotations)
+
+        ends = np.empty(rows, np.int64)
+        out, words = _room(encode.FIELD_BYTES * len(values.key))
+        encode.encode_fields(
+            _array(fields), values.first, values.key, values.value, ends, out, words
+        )
+        first, used = len(self._label_offsets) - 1, self._label_offsets[-1]
+        size = ends[-1] if rows else 0
+        if used + size + encode.SLACK > len(self._label_bytes):
+            self._label_bytes = np.resize(self._label_bytes, 2 * (used + size + encode.SLACK))
+        self._label_bytes[used : used + size] = out[:size]
+        self._label_offsets = np.concatenate((self._label_offsets, used + ends))
+        return first
+
+    def add_regions(self, regions: Regions) -> None:
+        if not len(regions):
+            return
+        if regions.label.min() < 0 or regions.label.max() >= len(self._label_offsets) - 1:
+            raise ValueError("a region has a label that was never added")
+        annotations = regions.annotations or Annotations.of(len(regions))
+        self._write_events(encode.BEGIN, regions, annotations, self._fields(annotations))
+        self.slices += int(np.count_nonzero(regions.start != OPEN))
+
+    def add_samples(self, samples: Samples) -> None:
+        order = np.lexsort((samples.time, samples.track))
+        value, rows = samples.value[order], len(order)
+        is_float = value.dtype.kind == "f"
+        name = "double_counter_value" if is_float else "counter_value"
+        events = Regions(
+            track=samples.track[order],
+            start=samples.time[order],
+            end=np.full(rows, OPEN),
+            depth=np.zeros(rows, np.int64),
+            label=np.full(rows, _NO_LABEL),
+        )
+        fields = [_field(schema.tag("TrackEvent", name), fixed=is_float)]
+        values = Annotations.of(rows, [Column(name, value)])
+        self._write_events(encode.COUNTER, events, values, fields)
+
+    def _write_events(
+        self, opening: int, rows: Regions, values: Annotations, fields: list[tuple[int, ...]]
+    ) -> None:
+        self._write_pending()
+        cursor = self._cursors[0]
+        cursor.row, cursor.track, cursor.opening = 0, 0, opening
+        columns = (rows.track, rows.start, rows.end, rows.depth, rows.label)
+        encode_into = functools.partial(
+            encode.encode_events,
+            self._cursors,
+            np.empty(MAX_DEPTH, np.int64),
+            *map(ints, (*columns, values.first, values.key, values.value)),
+            fields=_array(fields),
+            label_offsets=self._label_offsets,
+            label_words=jit.words_at_every_byte(self._label_bytes),
+        )
+        while cursor.row <= len(rows):
+            row, out = cursor.row, self._deflater.buffer()
+            size = encode_into(out=out, words=jit.words_at_every_byte(out))
+            while cursor.row == row:  # This row alone is larger than a chunk.
+                out, words = _room(2 * len(out))
+                size = encode_into(out=out, words=words)
+            if size:
+                self._deflater.write(out, size)
+        if cursor.disordered:
+            raise ValueError(f"{cursor.disordered} regions are out of order or do not nest")
+
+    def _fields(self, annotations: Annotations) -> list[tuple[int, ...]]:
+        first_iid = self._intern("debug_annotation_string_values", annotations.texts)
+        return [self._field_of(key, first_iid) for key in annotations.keys]
+
+    def _field_of(self, key: Key, first_text_iid: int) -> tuple[int, ...]:
+        if key.kind in _FLOW_FIELDS:
+            return _field(schema.tag("TrackEvent", _FLOW_FIELDS[key.kind]), fixed=True)
+        if key.name not in self._key_iids:
+            self._key_iids[key.name] = self._intern("debug_annotation_names", Texts.of([key.name]))
+        head = (
+            schema.tag("TrackEvent", "debug_annotations")
+            + bytes(1)
+            + schema.tag("DebugAnnotation", "name_iid")
+            + schema.varint(self._key_iids[key.name])
+            + schema.tag("DebugAnnotation", _VALUE_FIELDS[key.kind])
+        )
+        bias = first_text_iid if key.kind is Kind.TEXT else 0
+        return _field(head, fixed=key.kind is Kind.FLOAT, nested=True, bias=bias)
+
+    def _intern(self, table: str, texts: Texts) -> int:
+        """Give each text the next iid of its table, and return the first of them."""
+        first_iid = self._interned[table] + 1
+        self._interned[table] += len(texts)
+        head, head_size, *_ = _field(schema.tag("InternedData", table))
+        offsets, data = ints(texts.offsets), np.require(texts.data, requirements=["C", "W"])
+        costs = offsets + encode.STRING_BYTES * np.arange(len(offsets))
+        row = 0
+        while row < len(texts):
+            stop = max(row + 1, int(costs.searchsorted(costs[row] + CHUNK_BYTES // 2)) - 1)
+            out, words = _room(costs[stop] - costs[row])
+            size = encode.encode_strings(
+                head, head_size, first_iid + row, offsets[row : stop + 1], data, out, words
+            )
+            self._add_packet(schema.packet_holding("interned_data", out[:size].tobytes()))
+            row = stop
+        return first_iid
+
+    def _add_packet(self, packet: bytes) -> None:
+        if len(self._pending) + len(packet) > CHUNK_BYTES:
+            self._write_pending()
+        self._pending += packet
+
+    def _write_pending(self) -> None:
+        if self._pending:
+            self._deflater.write(np.frombuffer(self._pending, np.uint8), len(self._pending))
+            self._pending = bytearray()
+
+
+def _field(
+    head: bytes, *, fixed: bool = False, nested: bool = False, bias: int = 0
+) -> tuple[int, ...]:
+    return int.from_bytes(head, "little", signed=len(head) == 8), len(head), fixed, nested, bias
+
+
+def _array(fields: list[tuple[int, ...]]) -> NDArray[Any]:
+    return np.array(fields, encode.FIELD)
+
+
+def _room(size: int) -> tuple[Bytes, Ints]:
+    out = np.empty(size + encode.SLACK, np.uint8)
+    return out, jit.words_at_every_byte(out)
