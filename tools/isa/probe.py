@@ -1,0 +1,149 @@
+"""Finds the opcodes that LLVM knows, and collects its text for many words of each."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from tools.isa import llvm, samples
+from wavelane.isa.encoding import Encoding
+from wavelane.isa.layouts import ARCHITECTURES
+
+_DUAL_MOV = 8  # Stands in the other half while one half of a dual-issue pair is probed.
+_LITERAL_HIGH_DWORD = 0x8000_0005
+_MIXTURES = 16
+
+
+@dataclass
+class Opcode:
+    """An opcode, and one word of it that LLVM accepts."""
+
+    family: str
+    whole: Encoding
+    part: Encoding
+    """Differs from `whole` for the second half of a dual-issue pair."""
+    number: int
+    seed: int
+    mnemonic: str = ""
+    texts: dict[int, str] = field(default_factory=dict)
+    """LLVM's text for this part, by word."""
+
+    def encode(self, word: int) -> bytes:
+        """With room for the longest constant or list of addresses that can follow."""
+        spare = 3 if "nsa" in self.whole.fields else 2 if self.family == "gfx1250" else 1
+        return word.to_bytes(20, "little")[: 4 * min(self.whole.dwords + spare, 5)]
+
+    def own_text(self, text: str) -> str:
+        return text.split(" :: ")[0 if self.part is self.whole else -1]
+
+    def with_literal(self, word: int, literal: int) -> int:
+        start = 32 * self.whole.dwords
+        tail = _LITERAL_HIGH_DWORD << 32 | literal
+        return (word & ((1 << start) - 1) | tail << start) & ((1 << 160) - 1)
+
+    def holds(self, word: int) -> bool:
+        """Whether a changed word is still this opcode in this encoding."""
+        in_encoding = ARCHITECTURES[self.family].classify(word) is self.whole
+        return in_encoding and self.part.fields["op"].read(word) == self.number
+
+
+def _candidates(family: str) -> Iterator[tuple[Opcode, list[int]]]:
+    """Every opcode number of every encoding, with the words to try for it."""
+    architecture = ARCHITECTURES[family]
+    for whole in architecture.encodings.values():
+        parts = [whole, whole.second] if whole.second else [whole]
+        for part in parts:
+            starts = []
+            for seed in samples.seeds(part, architecture.generation):
+                word = 0
+                for half in parts:
+                    word = half.fields["op"].write(word, _DUAL_MOV if whole.second else 0)
+                    for name, value in seed.items():
+                        word = half.fields[name].write(word, value)
+                starts.append(word)
+            for number in range(1 << part.fields["op"].width):
+                opcode = Opcode(family, whole, part, number, 0)
+                numbered = [part.fields["op"].write(word, number) for word in starts]
+                for mask, value in whole.signatures:
+                    words = [word & ~mask | value for word in numbered]
+                    if opcode.holds(words[0]):
+                        yield opcode, [opcode.with_literal(w, samples.LITERALS[0]) for w in words]
+                        break
+
+
+def ask(
+    requests: list[tuple[Opcode, int]], family: str, *, wave64: bool = False
+) -> list[llvm.Decoded | None]:
+    return llvm.decode([opcode.encode(word) for opcode, word in requests], family, wave64=wave64)
+
+
+def discover(family: str) -> list[Opcode]:
+    """Every opcode that LLVM decodes for the family."""
+    requests = [(opcode, word) for opcode, words in _candidates(family) for word in words]
+    found: dict[tuple[str, int], tuple[Opcode, bool]] = {}
+    for (opcode, word), answer in zip(requests, ask(requests, family), strict=True):
+        if answer is None or answer.size_bytes < 4 * opcode.whole.dwords:
+            continue
+        key = (opcode.part.name, opcode.number)
+        if key not in found or answer.is_clean > found[key][1]:
+            opcode.seed, opcode.mnemonic = word, opcode.own_text(answer.text).split()[0]
+            opcode.texts = {word: opcode.own_text(answer.text)}
+            found[key] = (opcode, answer.is_clean)
+    return [opcode for opcode, _ in found.values()]
+
+
+def observe(requests: list[tuple[Opcode, int]], family: str) -> None:
+    """Add LLVM's text for each word to its opcode, if LLVM finds no fault with it."""
+    for (opcode, word), answer in zip(requests, ask(requests, family), strict=True):
+        if answer and answer.is_clean:
+            text = opcode.own_text(answer.text)
+            if text.split()[0] == opcode.mnemonic:
+                opcode.texts[word] = text
+
+
+def single_changes(opcode: Opcode) -> Iterator[tuple[str, int, int]]:
+    """(field, value, word) for each way to change one field of the seed."""
+    for name, values in samples.variations(opcode.part).items():
+        for value in values:
+            word = opcode.part.fields[name].write(opcode.seed, value)
+            if opcode.holds(word):
+                yield name, value, word
+
+
+def explore(opcodes: list[Opcode], family: str) -> None:
+    """Change one field at a time, then many at once among the values that LLVM accepted."""
+    changes = [list(single_changes(opcode)) for opcode in opcodes]
+    observe(
+        [
+            (opcode, word)
+            for opcode, tried in zip(opcodes, changes, strict=True)
+            for word in dict.fromkeys(word for _, _, word in tried)
+        ],
+        family,
+    )
+    requests = []
+    for opcode, tried in zip(opcodes, changes, strict=True):
+        accepted = [change for change in tried if change[2] in opcode.texts]
+        words = [*_literal_changes(opcode), *_mixtures(opcode, accepted)]
+        requests += [(opcode, word) for word in words if opcode.holds(word)]
+    observe(requests, family)
+
+
+def _literal_changes(opcode: Opcode) -> Iterator[int]:
+    shown = f"{samples.LITERALS[0] & 0xFFFF:x}"
+    users = [opcode.seed] if shown in opcode.texts[opcode.seed] else opcode.texts
+    for word in users:
+        if shown in opcode.texts[word]:
+            yield from (opcode.with_literal(word, literal) for literal in samples.LITERALS[1:])
+
+
+def _mixtures(opcode: Opcode, accepted: list[tuple[str, int, int]]) -> Iterator[int]:
+    choices: dict[str, list[int]] = {}
+    for name, value, _ in accepted:
+        choices.setdefault(name, []).append(value)
+    generator = random.Random(0)
+    for _ in range(_MIXTURES * (6 if "dmask" in choices else 1)):
+        word = opcode.seed
+        for name, values in choices.items():
+            if generator.random() < 0.6:
+                word = opcode.part.fields[name].write(word, generator.choice(values))
+        yield word
