@@ -7,6 +7,7 @@ that removes atomic operations from every call, and much of the compile time.
 import contextlib
 import functools
 import hashlib
+import mmap
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -17,6 +18,8 @@ import numba
 import numpy as np
 import platformdirs
 from numba.core import event
+from numba.cpython.unsafe import numbers
+from numba.extending import overload
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -46,15 +49,30 @@ def inline(function: Function) -> Function:
     )
 
 
-def struct(*names: str, **narrow: type[np.generic]) -> np.dtype[Any]:
-    """A record type with named fields: int64 for `names`, the given types for the rest."""
-    fields = [(name, np.int64) for name in " ".join(names).split()] + list(narrow.items())
+def struct(*names: str, **others: Any) -> np.dtype[Any]:
+    """A record type with named fields: int64 for `names`, the given NumPy types for the rest."""
+    fields = [(name, np.int64) for name in " ".join(names).split()] + list(others.items())
+    if hidden := [name for name, _ in fields if hasattr(np.record, name)]:
+        raise ValueError(f"with the JIT off, NumPy's own attributes would hide the fields {hidden}")
     return np.dtype((np.record, np.dtype(fields, align=True)))
 
 
-def structs(shape: int | tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+def structs(count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
     """Zeroed records, whose fields are attributes both in kernels and with the JIT off."""
-    return np.zeros(shape, dtype)
+    return np.zeros(count, dtype)
+
+
+def sparse_structs(count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """As `structs`, for a large array that is mostly left alone: only touched pages take memory."""
+    return np.frombuffer(mmap.mmap(-1, count * dtype.itemsize, access=mmap.ACCESS_COPY), dtype)
+
+
+def trailing_zeros(value: int) -> int:
+    """The number of the lowest set bit. In a kernel this is one instruction."""
+    return int(value & -value).bit_length() - 1
+
+
+overload(trailing_zeros, strict=False)(lambda value: lambda value: numbers.trailing_zeros(value))
 
 
 def words_at_every_byte(data: NDArray[np.uint8]) -> NDArray[np.int64]:

@@ -2,6 +2,7 @@
 
 import functools
 from collections import Counter
+from collections.abc import Callable
 from types import TracebackType
 from typing import Any, BinaryIO, Self
 
@@ -139,8 +140,9 @@ class TraceWriter:
         cursor = self._cursors[0]
         cursor.row, cursor.track, cursor.opening = 0, 0, opening
         columns = (rows.track, rows.start, rows.end, rows.depth, rows.label)
+        encode_into: Callable[..., int] = encode.encode_events
         encode_into = functools.partial(
-            encode.encode_events,
+            encode_into,
             self._cursors,
             np.empty(MAX_DEPTH, np.int64),
             *map(ints, (*columns, values.first, values.key, values.value)),

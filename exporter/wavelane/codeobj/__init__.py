@@ -1,0 +1,1 @@
+"""Code objects: which function lies at an address, and what its instructions are."""

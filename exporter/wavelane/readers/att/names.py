@@ -1,0 +1,40 @@
+"""What the profilers' file names say."""
+
+import re
+from typing import NamedTuple
+
+_NUMBER = "[0-9]{1,18}"
+_V3_BUFFER = re.compile(
+    rf"(?:(.*)_)?({_NUMBER})_shader_engine_({_NUMBER})_({_NUMBER})\.att", re.IGNORECASE
+)
+_V2_BUFFER = re.compile(rf"(.+_v{_NUMBER})_se({_NUMBER})\.att", re.IGNORECASE)
+_CODE_OBJECT = re.compile(
+    rf"(?:(.*)_)?(gfx[0-9a-f]+)[^_]*_code_object_id_({_NUMBER})\.out", re.IGNORECASE
+)
+
+
+class BufferName(NamedTuple):
+    prefix: str
+    """Shared by the files of one process; with rocprofv2, of one dispatch."""
+    agent: int | None = None
+    se: int | None = None
+    dispatch: int | None = None
+
+
+class CodeObjectName(NamedTuple):
+    prefix: str
+    target: str
+    code_object_id: int
+
+
+def parse_buffer_name(name: str) -> BufferName:
+    if match := _V3_BUFFER.fullmatch(name):
+        return BufferName(match[1] or "", int(match[2]), int(match[3]), int(match[4]))
+    if match := _V2_BUFFER.fullmatch(name):
+        return BufferName(match[1], se=int(match[2]))
+    return BufferName(name)
+
+
+def parse_code_object_name(name: str) -> CodeObjectName | None:
+    match = _CODE_OBJECT.fullmatch(name)
+    return CodeObjectName(match[1] or "", match[2].lower(), int(match[3])) if match else None

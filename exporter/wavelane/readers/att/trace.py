@@ -1,0 +1,95 @@
+"""A thread trace as the rest of the program sees it: dispatches, each with its shader engines."""
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from wavelane.codeobj.library import Library
+from wavelane.codeobj.names import full_name
+from wavelane.diagnostics import Diagnostics
+from wavelane.model import Coded, Ints, ints
+from wavelane.sqtt.decode import Batch, Decoder
+from wavelane.sqtt.program import Program
+from wavelane.sqtt.stream import Buffer
+from wavelane.sqtt.survey import Survey
+
+UNKNOWN_KERNEL = "unknown kernel"
+
+
+@dataclass(eq=False)
+class Dispatch:
+    """One traced launch, or several consecutive ones that share their buffers."""
+
+    process: str
+    agent: int | None
+    id: int | None
+    library: Library
+    stated_kernel: str = ""
+    stated_target: str | None = None
+    engines: list["Engine"] = field(default_factory=list)
+
+    @functools.cached_property
+    def kernels(self) -> list[str]:
+        """Full names of the kernels whose waves ran, the one with the most waves first."""
+        waves: dict[str, int] = {}
+        for engine in self.engines:
+            names = engine.kernel_names(engine.survey.stays)
+            for name, count in zip(names.texts.tolist(), np.bincount(names.codes), strict=True):
+                waves[name] = waves.get(name, 0) + int(count)
+        stated = [full_name(self.stated_kernel)] if self.stated_kernel else []
+        return sorted(waves, key=lambda name: -waves[name]) or stated
+
+    @property
+    def target(self) -> str | None:
+        return next(filter(None, (engine.survey.target for engine in self.engines)), None)
+
+    @functools.cached_property
+    def program(self) -> Program:
+        return Program(self.library, self.engines[0].buffer.header.layout.generation)
+
+    def kernel_at(self, code_object_id: int, address: int) -> str:
+        symbol = self.library.symbol_at(code_object_id, address) or self.stated_kernel
+        if symbol:
+            return full_name(symbol)
+        if code_object_id:
+            return f"kernel at {address:#x} of code object {code_object_id}"
+        return f"kernel at {address:#x}" if address else UNKNOWN_KERNEL
+
+
+@dataclass(eq=False)
+class Engine:
+    """The buffer of one shader engine."""
+
+    att: int
+    """Its number among the capture's buffers."""
+    se: int
+    buffer: Buffer
+    dispatch: Dispatch
+    diagnostics: Diagnostics
+    _decoded: bool = False
+
+    @functools.cached_property
+    def survey(self) -> Survey:
+        dispatch = self.dispatch
+        return Survey(self.buffer, dispatch.library, self.diagnostics, dispatch.stated_target)
+
+    def batches(self, *, states: bool = False) -> Iterator[Batch]:
+        """Decode the traced waves. What goes wrong is counted once, however often this runs."""
+        found = Diagnostics()
+        yield from Decoder(self.survey, self.dispatch.program, found, states=states)
+        if not self._decoded:
+            self._decoded = True
+            self.diagnostics.extend(found)
+
+    def kernel_names(self, entries: dict[str, Ints]) -> Coded:
+        """The full kernel name for each row's `code_object_id` and `address`."""
+        ids, by_id = np.unique(entries["code_object_id"], return_inverse=True)
+        addresses, by_address = np.unique(entries["address"], return_inverse=True)
+        pairs, codes = np.unique(by_id * len(addresses) + by_address, return_inverse=True)
+        pcs = zip(*np.divmod(pairs, max(len(addresses), 1)), strict=True)
+        names = Coded.each(
+            [self.dispatch.kernel_at(int(ids[i]), int(addresses[a])) for i, a in pcs]
+        )
+        return Coded(names.texts, ints(names.codes[codes]))

@@ -1,0 +1,58 @@
+"""Flushes, stalls of the tracer, lost packets, and code objects coming and going."""
+
+import numpy as np
+
+from wavelane.model import Ints, Table
+from wavelane.sqtt.layouts import GFX9
+from wavelane.sqtt.records import Event
+from wavelane.sqtt.registers import NOWHERE_REGISTER, Writes
+from wavelane.sqtt.tokens import Kind, Layout, Tokens, of_kind
+
+KINDS = (Kind.MISC, Kind.EVENT, Kind.LOSS)
+_COLUMNS = ("position", "time", "type", "me", "pipe", "flags", "payload")
+_PER_PIPE, _BOTTOM_OF_PIPE = 1, 2
+_PARTIAL_FLUSH = 0x07
+_EVENT_OF_ID = np.zeros(64, np.int64)
+_EVENT_OF_ID[_PARTIAL_FLUSH] = Event.CS_PARTIAL_FLUSH
+_EVENT_OF_ID[0x28] = Event.BOTTOM_OF_PIPE_TS
+_EVENT_OF_ID[[0x04, 0x06, 0x14, 0x16]] = Event.CACHE_FLUSH
+_EVENT_OF_ID[0x36] = Event.TT_FLUSH
+
+
+def read_events(
+    layout: Layout, tokens: Tokens, compute: Writes, loads: Writes, commits: np.ndarray
+) -> Table:
+    """All events in stream order. `loads` are the writes that made the `commits`."""
+    misc = of_kind(tokens, Kind.MISC)
+    what = layout.column(misc, "what")
+    parts = [
+        _global(misc[what == code if layout is GFX9 else what >> code & 1 == 1], event)
+        for code, event in layout.misc_events.items()
+    ]
+    parts.append(_global(of_kind(tokens, Kind.LOSS), Event.PACKET_LOSS))
+
+    if layout is GFX9:
+        is_flush = (compute.register == NOWHERE_REGISTER) & (compute.value == _PARTIAL_FLUSH)
+        parts.append(_of_pipe(compute.where(is_flush), Event.CS_PARTIAL_FLUSH, 0, 0))
+    else:
+        events = of_kind(tokens, Kind.EVENT)
+        events = events[_EVENT_OF_ID[layout.column(events, "what")] > 0]
+        flags = _PER_PIPE | _BOTTOM_OF_PIPE * layout.column(events, "bop")
+        types = _EVENT_OF_ID[layout.column(events, "what")]
+        parts.append(_of_pipe(Writes.of(layout, events), types, flags, 0))
+
+    types = np.where(commits["unload"], Event.CODE_OBJECT_UNLOAD, Event.CODE_OBJECT_LOAD)
+    ids = commits["code_object_id"] & 0xFFFFFFFF
+    parts.append(_of_pipe(loads, types, _PER_PIPE * (layout is GFX9), ids))
+
+    rows = np.concatenate(parts, axis=1)
+    return dict(zip(_COLUMNS, rows[:, np.argsort(rows[0], kind="stable")], strict=True))
+
+
+def _global(tokens: Tokens, event: Event) -> Ints:
+    return np.array(np.broadcast_arrays(tokens["position"], tokens["time"], event, 0, 0, 0, 0))
+
+
+def _of_pipe(writes: Writes, event: Ints | Event, flags: Ints | int, payload: Ints | int) -> Ints:
+    columns = (writes.position, writes.time, event, writes.me, writes.pipe, flags, payload)
+    return np.array(np.broadcast_arrays(*columns))

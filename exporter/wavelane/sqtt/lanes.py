@@ -1,0 +1,179 @@
+"""Where waves are built: one lane of ring buffers per wave slot.
+
+A wave's newest records can still change, so they stay in the lane while the older ones are handed
+on. Memory is thus the same for a thousand short waves and for one that spans the whole buffer.
+Indices into a ring only grow; `% size` gives the element.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wavelane import jit
+from wavelane.sqtt.records import Category, State
+
+REACH = 1024
+"""A token can change only this many of its wave's newest records."""
+RECORD_RING = 1 << 16
+STATE_RING = 1 << 17
+NOWHERE = -1
+"""In place of an instruction's number: the program counter is not known."""
+AT_ENTRY = -1
+"""In place of an address: wherever the wave was launched."""
+
+RECORD = jit.struct(
+    "time duration stall", instruction=np.int32, category=np.int16, inferred=np.int16
+)
+"""One executed instruction. `time` is its first attempt to issue, and `duration` includes the
+stall. `instruction` is its number in the `Program`. An `inferred` record had no token."""
+
+STATE = jit.struct("state duration")
+
+ANCHOR = jit.struct("index instruction")
+"""Says that the lane's record `index` is at a known place in the program."""
+
+JUMP = jit.struct("lane anchor address position")
+"""An address that has yet to be looked up and stored in an anchor."""
+
+SPAN = jit.struct("first top")
+"""The part of a ring that a wave has filled and not yet handed on."""
+
+WAVE = jit.struct(
+    "lane cu simd slot position begin end complete contexts me pipe workgroup number",
+    "first_index",  # Of its very first record.
+    "cursor misses credit previous_end latest_end",  # The stitcher's place.
+    "instructions unplaced skipped mismatches states_end",  # Totals of what was handed on.
+    records=SPAN,
+    states=SPAN,
+    anchors=SPAN,
+)
+
+LANE = jit.struct(
+    "live keeps_states state since unfilled",
+    "mode untyped mark earlier_mark",  # gfx9
+    "away at_barrier scaled replaying deaf_until",  # RDNA
+    wave=WAVE,
+    last_of_op=(np.int64, 32),
+    records=(RECORD, RECORD_RING),
+    anchors=(ANCHOR, RECORD_RING),
+    states=(STATE, STATE_RING),
+)
+
+BUILDER = jit.struct(
+    "retired jumps other_simd",  # How many rows each of these lists has.
+    "traced_cu traced_simd",
+    "phase",  # gfx9
+    "save_flag barriers_release_late",  # RDNA
+    recent=(np.int64, 5),  # MI400: the slots that used the VALU last.
+)
+
+
+@jit.inline
+def record_at(lane: jit.Struct, index: int) -> jit.Struct:
+    return lane.records[index % RECORD_RING]
+
+
+@jit.inline
+def has_records(lane: jit.Struct) -> bool:
+    return bool(lane.wave.records.top > lane.wave.records.first)
+
+
+@jit.inline
+def last_record(lane: jit.Struct) -> jit.Struct:
+    return record_at(lane, lane.wave.records.top - 1)
+
+
+@jit.inline
+def end_of(record: jit.Struct) -> int:
+    return int(record.time + record.duration)
+
+
+@jit.inline
+def append(lane: jit.Struct, category: int, time: int, duration: int, stall: int) -> None:
+    record = record_at(lane, lane.wave.records.top)
+    record.time, record.duration, record.stall, record.category = time, duration, stall, category
+    lane.wave.records.top += 1
+
+
+@jit.inline
+def stretch_context(lane: jit.Struct, end: int) -> None:
+    """If the wave's last record is its time away, that now lasts until `end`."""
+    if has_records(lane) and last_record(lane).category == Category.CONTEXT:
+        last_record(lane).duration = end - last_record(lane).time
+
+
+@jit.inline
+def add_state(lane: jit.Struct, state: int, cycles: int, merge: bool) -> None:
+    if lane.keeps_states:
+        span = lane.wave.states
+        last = lane.states[(span.top - 1) % STATE_RING]
+        if merge and span.top > span.first and last.state == state:
+            last.duration += cycles
+        else:
+            piece = lane.states[span.top % STATE_RING]
+            piece.state, piece.duration = state, cycles
+            span.top += 1
+
+
+@jit.inline
+def switch(lane: jit.Struct, state: int, time: int) -> None:
+    """Credit the wave's present state with the cycles until `time`, and enter another."""
+    if lane.keeps_states and time > lane.since:
+        add_state(lane, lane.state, time - lane.since, True)
+    lane.since = max(lane.since, time)
+    lane.state = state
+
+
+@jit.inline
+def add_anchor(lane: jit.Struct, index: int) -> None:
+    """Say that record `index` is at an address which a later token gives."""
+    span = lane.wave.anchors
+    if span.top > span.first and lane.anchors[(span.top - 1) % RECORD_RING].index >= index:
+        span.top -= 1
+        lane.unfilled = min(lane.unfilled, span.top)
+    anchor = lane.anchors[span.top % RECORD_RING]
+    anchor.index, anchor.instruction = index, NOWHERE
+    span.top += 1
+
+
+@jit.inline
+def fill_anchor(
+    builder: jit.Struct, jumps: NDArray[Any], lane: jit.Struct, address: int, position: int
+) -> None:
+    """Give the oldest waiting anchor its address. If none waits, the next record is there."""
+    span = lane.wave.anchors
+    lane.unfilled = max(lane.unfilled, span.first)
+    if lane.unfilled == span.top:
+        add_anchor(lane, lane.wave.records.top)
+    jump = jumps[builder.jumps]
+    jump.lane, jump.anchor = lane.wave.lane, lane.unfilled % RECORD_RING
+    jump.address, jump.position = address, position
+    builder.jumps += 1
+    lane.unfilled += 1
+
+
+@jit.inline
+def open_wave(lane: jit.Struct, token: jit.Struct, cu: int, simd: int, slot: int) -> None:
+    wave = lane.wave
+    wave.cu, wave.simd, wave.slot, wave.position = cu, simd, slot, token.position
+    wave.begin = wave.end = wave.previous_end = wave.states_end = token.time
+    wave.complete = wave.contexts = wave.me = wave.pipe = wave.workgroup = 0
+    wave.misses = wave.credit = wave.latest_end = 0
+    wave.instructions = wave.unplaced = wave.skipped = wave.mismatches = 0
+    wave.number = wave.cursor = NOWHERE
+    wave.first_index = wave.records.first = lane.untyped = wave.records.top
+    wave.states.first = wave.states.top
+    wave.anchors.first = lane.unfilled = wave.anchors.top
+    lane.live, lane.state, lane.since = True, State.IDLE.value, token.time
+    lane.mode = lane.away = lane.at_barrier = lane.scaled = lane.replaying = 0
+    lane.mark = lane.earlier_mark = lane.deaf_until = -1
+
+
+@jit.inline
+def retire(builder: jit.Struct, retired: NDArray[Any], lane: jit.Struct) -> None:
+    """Free the lane. What its wave has in the rings stays there until it is handed on."""
+    if lane.live:
+        retired[builder.retired] = lane.wave
+        builder.retired += 1
+        lane.live = False

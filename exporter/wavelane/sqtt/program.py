@@ -1,0 +1,107 @@
+"""The functions that a trace touches, numbered and linked for the stitcher."""
+
+import numpy as np
+
+from wavelane import jit
+from wavelane.codeobj.function import Function
+from wavelane.codeobj.library import Library
+from wavelane.model import Ints, ints
+from wavelane.sqtt.classes import PLAIN_CATEGORIES, Class, class_of
+from wavelane.sqtt.lanes import NOWHERE
+
+INSTRUCTION = jit.struct(
+    following=np.int32, target=np.int32, accepts=np.int32, kind=np.int16, must_match=np.int16
+)
+"""`following` and `target` skip silent instructions. `accepts` has a bit per category that plainly
+fits. An instruction that `must_match` always leaves a record, so the walk cannot pass over it."""
+
+COUNTED_WAIT, LOAD = 1, 2
+_ACCEPTS = ints([sum(1 << c for c in PLAIN_CATEGORIES.get(kind, ())) for kind in range(32)])  # type: ignore[call-overload]
+
+
+class Program:
+    """Instructions get their numbers as their functions are first needed, and keep them."""
+
+    def __init__(self, library: Library, generation: int) -> None:
+        self.library, self.generation = library, generation
+        self.instructions = jit.structs(0, INSTRUCTION)
+        self.code_object_ids, self.addresses = ints([]), ints([])
+        self.texts: list[str] = []
+        self.functions: list[tuple[int, Function]] = []
+        """Each with the number of its first instruction."""
+        self._numbers: dict[tuple[int, int], int] = {}
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def locate(self, code_object_ids: Ints, addresses: Ints) -> Ints:
+        """The first instruction at or after each PC that can leave a record, or `NOWHERE`."""
+        if not len(addresses):
+            return ints([])
+        order = np.lexsort((addresses, code_object_ids))
+        ids, addresses = code_object_ids[order], addresses[order]
+        is_new = np.append(True, (np.diff(ids) != 0) | (np.diff(addresses) != 0))
+        distinct = zip(ids[is_new].tolist(), addresses[is_new].tolist(), strict=True)
+        numbers = np.empty_like(order)
+        numbers[order] = ints([self._reach(*pc) for pc in distinct])[np.cumsum(is_new) - 1]
+        return numbers
+
+    def pcs(self, numbers: np.ndarray) -> tuple[Ints, Ints]:
+        """The code object id and address of each instruction; (0, 0) for `NOWHERE`."""
+        return np.append(self.code_object_ids, 0)[numbers], np.append(self.addresses, 0)[numbers]
+
+    def _reach(self, code_object_id: int, address: int) -> int:
+        """Load the function at a PC, and those that its branches lead to."""
+        branches: list[tuple[int, int]] = []
+        number = self._number(code_object_id, address, branches)
+        while branches:
+            branch, target = branches.pop()
+            reached = self._number(code_object_id, target, branches)
+            self.instructions["target"][branch] = reached
+        return number
+
+    def _number(self, code_object_id: int, address: int, branches: list[tuple[int, int]]) -> int:
+        pc = (code_object_id, address)
+        if pc not in self._numbers:
+            self._numbers[pc] = NOWHERE
+            found = next((entry for entry in self.functions if entry[1].holds(*pc)), None)
+            if found is None and (function := self.library.function_at(*pc)):
+                is_known = any(
+                    f.holds(code_object_id, int(function.addresses[0])) for _, f in self.functions
+                )
+                found = None if is_known else self._add(function, branches)
+            if found and address in found[1].addresses:
+                number = found[0] + int(found[1].addresses.searchsorted(address))
+                instruction = self.instructions[number]
+                is_silent = instruction.kind == Class.SILENT
+                self._numbers[pc] = int(instruction.following) if is_silent else number
+        return self._numbers[pc]
+
+    def _add(self, function: Function, branches: list[tuple[int, int]]) -> tuple[int, Function]:
+        first, texts = len(self), function.texts
+        mnemonics = [text.partition(" ")[0] for text in texts]
+        added = jit.structs(len(texts), INSTRUCTION)
+        added["kind"] = [class_of(mnemonic, self.generation) for mnemonic in mnemonics]
+        added["must_match"] = [_must_match(mnemonic) for mnemonic in mnemonics]
+        added["accepts"], added["target"] = _ACCEPTS[added["kind"]], NOWHERE
+        audible = np.flatnonzero(added["kind"] != Class.SILENT)
+        after = audible.searchsorted(np.arange(len(texts)), "right")
+        added["following"] = np.append(first + audible, NOWHERE)[after]
+        for row in np.flatnonzero(added["kind"] == Class.BRANCH).tolist():
+            if (operand := texts[row].rpartition(" ")[2]).isdecimal():
+                words = (int(operand) + 0x8000) % 0x10000 - 0x8000
+                branches.append((first + row, int(function.addresses[row]) + 4 + 4 * words))
+
+        self.instructions = np.concatenate((self.instructions, added), dtype=INSTRUCTION)
+        ids = np.full(len(texts), function.code_object_id)
+        self.code_object_ids = np.concatenate((self.code_object_ids, ids))
+        self.addresses = np.concatenate((self.addresses, function.addresses))
+        self.texts += texts
+        self.functions.append((first, function))
+        return first, function
+
+
+def _must_match(mnemonic: str) -> int:
+    if mnemonic.startswith("s_waitcnt"):
+        return COUNTED_WAIT
+    return LOAD if "_load_" in mnemonic and "scratch_" not in mnemonic else 0

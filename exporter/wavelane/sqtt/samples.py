@@ -1,0 +1,105 @@
+"""Samples in a buffer: realtime pairs, gfx9 performance counters, and shader data."""
+
+import numpy as np
+
+from wavelane import jit
+from wavelane.model import Ints, Table, ints
+from wavelane.sqtt.header import CUS_PER_ARRAY
+from wavelane.sqtt.layouts import GFX9
+from wavelane.sqtt.stream import TokenStream
+from wavelane.sqtt.survey import Survey
+from wavelane.sqtt.tokens import Kind, of_kind
+from wavelane.sqtt.userdata import read_clock_samples
+
+COUNTERS_PER_BANK = 4
+IMMEDIATE_FORM, FROM_TRAP_HANDLER = 1, 2
+_BANKS = 4
+_CYCLES_PER_CU = 4  # The units report in turn, though all are sampled at once.
+
+
+def realtime(survey: Survey) -> Table:
+    if survey.layout is GFX9:
+        cycles, ticks = read_clock_samples(survey.user_writes)
+    else:
+        tokens = of_kind(survey.tokens, Kind.REALTIME)
+        ticks = survey.layout.column(tokens, "value")
+        cycles, ticks = tokens["time"][ticks > 0], ticks[ticks > 0]
+    if survey.layout.generation == 12:
+        count = _merge_stale(cycles, ticks)
+        cycles, ticks = cycles[:count], ticks[:count]
+    return {"shader_clock": cycles, "realtime_clock": ticks}
+
+
+@jit.kernel
+def _merge_stale(cycles: Ints, ticks: Ints) -> int:
+    """Average a sample into the one before unless it is later by both clocks."""
+    count = 0
+    for row in range(len(cycles)):
+        if count and (cycles[row] <= cycles[count - 1] or ticks[row] <= ticks[count - 1]):
+            cycles[count - 1] = (cycles[count - 1] + cycles[row]) // 2
+            ticks[count - 1] = (ticks[count - 1] + ticks[row]) // 2
+        else:
+            cycles[count], ticks[count] = cycles[row], ticks[row]
+            count += 1
+    return count
+
+
+def counters(survey: Survey) -> Table:
+    """Counts per sampling interval. The hardware leaves out zeros; rows of zeros mark such gaps."""
+    layout, tokens = survey.layout, TokenStream(survey.buffer, Kind.PERF).collect()
+    tokens = tokens[layout.column(tokens, "sa") == 0]
+    cu, bank = layout.column(tokens, "cu"), layout.column(tokens, "bank")
+    time = tokens["time"] - _CYCLES_PER_CU * cu
+    rows, is_sample = np.arange(len(tokens)), np.ones(len(tokens), np.bool_)
+    if survey.user_data.counter_interval:
+        position, interval = survey.user_data.counter_interval
+        early = int(tokens["position"].searchsorted(position))
+        rows, time, is_sample = _with_zero_rows(time, cu * _BANKS + bank, early, interval)
+    values = (layout.column(tokens, f"c{i}")[rows] * is_sample for i in range(COUNTERS_PER_BANK))
+    table = {"time": time, "cu": cu[rows], "bank": bank[rows]}
+    return table | {f"counter{i}": column for i, column in enumerate(values)}
+
+
+def _with_zero_rows(
+    time: Ints, series: Ints, early: int, interval: int
+) -> tuple[Ints, Ints, np.ndarray]:
+    """Rows, their times and whether each is a real sample, placed as AMD's decoder places them.
+
+    It treats the `early` samples, which came before the interval was announced, differently.
+    """
+    rows = np.arange(len(time))
+    order = np.argsort(series, kind="stable")
+    same = np.diff(series[order]) == 0
+    before, after = order[:-1][same], order[1:][same]
+    is_gap = time[after] - time[before] > interval
+    early_gaps = np.sort(before[is_gap & (after < early)])
+    late_gaps = np.sort(after[is_gap & (before >= early) & (time[before] > 0)])
+    lasts = order[np.append(~same, True)[: len(order)]]
+    lasts = lasts[lasts >= early]
+
+    head = np.concatenate((rows[:early], early_gaps))
+    head_time = np.concatenate((time[:early], time[early_gaps] + interval))
+    by_time = np.argsort(head_time, kind="stable") if len(early_gaps) else rows[:early]
+    body = np.insert(rows[early:], late_gaps - early, late_gaps)
+    is_real = np.insert(np.ones(len(time) - early, np.bool_), late_gaps - early, False)
+    return (
+        np.concatenate((head[by_time], body, lasts)),
+        np.concatenate((head_time[by_time], time[body], time[lasts] + interval)),
+        np.concatenate((by_time < early, is_real, np.zeros(len(lasts), np.bool_))),
+    )
+
+
+def shader_data(survey: Survey) -> Table:
+    """What waves of any compute unit wrote with `s_ttracedata`."""
+    layout, tokens = survey.layout, TokenStream(survey.buffer, Kind.DATA, Kind.DATA_IMM).collect()
+    tokens = tokens[layout.column(tokens, "exec") == 0]
+    arrays = 0 if layout is GFX9 else CUS_PER_ARRAY * layout.column(tokens, "sa")
+    is_immediate, in_trap = tokens["kind"] == Kind.DATA_IMM, layout.column(tokens, "trap") != 0
+    return {
+        "time": tokens["time"],
+        "value": layout.column(tokens, "value"),
+        "cu": arrays + layout.column(tokens, "cu"),
+        "simd": layout.column(tokens, "simd"),
+        "slot": layout.column(tokens, "slot"),
+        "flags": ints(IMMEDIATE_FORM * is_immediate | FROM_TRAP_HANDLER * in_trap),
+    }

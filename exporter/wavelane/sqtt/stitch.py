@@ -1,0 +1,188 @@
+"""Give records their program counters, by walking the program beside them.
+
+Tokens carry a category and no address. The walk starts at a wave's entry point, follows taken
+branches, and is put back on track by an anchor wherever the hardware reported a PC.
+"""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from wavelane import jit
+from wavelane.sqtt.classes import Class
+from wavelane.sqtt.lanes import NOWHERE, REACH, RECORD_RING, end_of, record_at
+from wavelane.sqtt.program import COUNTED_WAIT
+from wavelane.sqtt.records import Category
+
+PIECE = jit.struct(
+    "records states",  # How many of each to hand on. The kernels set what they wrote.
+    "next_time is_first is_last",
+)
+"""The part of a wave in one batch. `next_time` is that of the first record still held back."""
+
+MAX_MISSES = 8
+"""So many instructions in a row may be passed over before the walk counts as lost."""
+_RETRY, _GAP = -2, -3
+_SCALE_LOAD_CYCLES = 4
+
+
+@jit.inline
+def _wait_is_silent(lane: jit.Struct, wave: jit.Struct, index: int, code: NDArray[Any]) -> bool:
+    """Whether the barrier wait at the cursor left no token.
+
+    It and the immediates right after it make one IMMED record each. If the run of such records is
+    shorter than that, the wait's is the one that is missing.
+    """
+    at, top = wave.cursor, min(wave.records.top, index + REACH // 2)
+    while (
+        at >= 0 and index < top and code[at].kind in (Class.IMMED.value, Class.BARRIER_WAIT.value)
+    ):
+        if record_at(lane, index).category != Category.IMMED:
+            return True
+        at, index = code[at].following, index + 1
+    return False
+
+
+@jit.inline
+def _retime_scaled(wave: jit.Struct, record: jit.Struct, next_time: int) -> None:
+    """Widen a scaled matrix instruction by its scale load, as far as its neighbours leave room."""
+    if record.time > wave.previous_end:
+        record.time -= _SCALE_LOAD_CYCLES
+        record.duration += _SCALE_LOAD_CYCLES
+        record.duration += _SCALE_LOAD_CYCLES * (end_of(record) < next_time)
+    elif end_of(record) + _SCALE_LOAD_CYCLES <= next_time:
+        record.duration += _SCALE_LOAD_CYCLES
+
+
+@jit.inline
+def _are_crossed(lane: jit.Struct, wave: jit.Struct, index: int, code: NDArray[Any]) -> bool:
+    """gfx9 can report two neighbouring instructions in the wrong order."""
+    expected = code[wave.cursor]
+    return bool(
+        index + 1 < wave.records.top
+        and expected.following >= 0
+        and record_at(lane, index + 1).category == expected.kind
+        and record_at(lane, index).category == code[expected.following].kind
+    )
+
+
+@jit.inline
+def _resolve(
+    lane: jit.Struct,
+    wave: jit.Struct,
+    index: int,
+    code: NDArray[Any],
+    spare: NDArray[Any],
+    is_gfx9: bool,
+    waits_may_be_silent: bool,
+) -> int:
+    """Deal with a record that does not plainly fit the instruction at the cursor.
+
+    Return its instruction or `NOWHERE`; or `_RETRY` or `_GAP` if the cursor or the record changed.
+    """
+    record, at = record_at(lane, index), wave.cursor
+    category, expected = record.category, code[at]
+    kind, has_next = expected.kind, index + 1 < wave.records.top
+    is_immediate = category == Category.IMMED or category == Category.MESSAGE
+    fits = False
+    if category == Category.CONTEXT:
+        return NOWHERE
+    if kind == Class.BARRIER_WAIT:
+        if waits_may_be_silent and _wait_is_silent(lane, wave, index, code):
+            return _GAP
+        fits = is_immediate
+    elif kind == Class.BARRIER and category == Category.MESSAGE:
+        if has_next and record_at(lane, index + 1).category == Category.IMMED:
+            return int(at)  # The cursor stays for the release.
+        fits = True
+    elif kind == Class.MOV64 and category == Category.VALU:
+        record.duration, fits = max(record.duration, record.stall + 2), True
+    elif kind == Class.SCALED and category == Category.VALU:
+        _retime_scaled(wave, record, record_at(lane, index + 1).time if has_next else wave.end)
+        fits = True
+    elif is_gfx9 and not wave.misses and _are_crossed(lane, wave, index, code):
+        spare[0] = record
+        lane.records[index % RECORD_RING] = record_at(lane, index + 1)
+        lane.records[(index + 1) % RECORD_RING] = spare[0]
+        wave.misses += 1
+        return _RETRY
+    elif not is_gfx9 and category == Category.IMMED and kind <= Class.VALU and kind != Class.SALU:
+        wave.credit, fits = wave.credit + 1, True  # The hardware skipped it: no lane was active.
+    elif wave.credit and expected.must_match == COUNTED_WAIT:
+        wave.credit, fits = wave.credit - 1, True
+
+    if fits:
+        wave.cursor, wave.misses = expected.following, 0
+        return int(at)
+    wave.misses += 1
+    if kind == Class.BRANCH or expected.must_match or wave.misses > MAX_MISSES:
+        wave.cursor, wave.mismatches = NOWHERE, wave.mismatches + 1
+        return NOWHERE
+    wave.cursor, wave.skipped = expected.following, wave.skipped + 1
+    return _RETRY
+
+
+@jit.inline
+def _fill_gap(wave: jit.Struct, following: jit.Struct, gap: jit.Struct) -> None:
+    """Make the record of a silent barrier wait, from the record before to the one that follows."""
+    if following.time == wave.previous_end and following.duration > 1:
+        following.time += 1
+        following.duration -= 1
+    gap.time, gap.duration, gap.stall = wave.previous_end, following.time - wave.previous_end, 0
+    gap.instruction, gap.category, gap.inferred = wave.cursor, Category.IMMED.value, True
+
+
+@jit.kernel
+def stitch(
+    waves: NDArray[Any],
+    pieces: NDArray[Any],
+    lanes: NDArray[Any],
+    code: NDArray[Any],
+    is_gfx9: bool,
+    waits_may_be_silent: bool,
+    out: NDArray[Any],
+) -> int:
+    """Move each piece's records from its lane to `out`, which has room for twice as many and one."""
+    count = 0
+    for row in range(len(waves)):
+        wave, piece, first_count = waves[row], pieces[row], count
+        lane, anchors = lanes[wave.lane], wave.anchors
+        stop, has_gap = wave.records.first + piece.records, False
+        index = wave.records.first
+        while index < stop:
+            while anchors.first < anchors.top:
+                anchor = lane.anchors[anchors.first % RECORD_RING]
+                if anchor.index > index:
+                    break
+                wave.cursor, wave.misses = anchor.instruction, 0
+                anchors.first += 1
+
+            record, at = record_at(lane, index), wave.cursor
+            if at >= 0:
+                expected = code[at]
+                if expected.accepts >> record.category & 1:
+                    taken = record.category == Category.JUMP
+                    wave.cursor, wave.misses = expected.target if taken else expected.following, 0
+                else:
+                    at = _resolve(
+                        lane, wave, index, code, out[count:], is_gfx9, waits_may_be_silent
+                    )
+            if at == _GAP:
+                if index > wave.first_index and not has_gap:
+                    _fill_gap(wave, record, out[count])
+                    count, has_gap = count + 1, True
+                wave.cursor = code[wave.cursor].following
+            elif at != _RETRY:
+                out[count] = record
+                out[count].instruction, out[count].inferred = at, False
+                if at == NOWHERE:
+                    wave.unplaced += record.category != Category.CONTEXT
+                    out[count].stall *= record.category != Category.UNTYPED
+                wave.previous_end = end_of(record)
+                wave.latest_end = max(wave.latest_end, wave.previous_end)
+                index, count, has_gap = index + 1, count + 1, False
+
+        wave.records.first, piece.records = stop, count - first_count
+        wave.instructions += piece.records
+        piece.next_time = record_at(lane, stop).time if stop < wave.records.top else -1
+    return count

@@ -1,0 +1,97 @@
+"""Read a buffer a window at a time, and hand out its tokens in blocks."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from io import BufferedIOBase, BytesIO
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from wavelane import jit
+from wavelane.sqtt import scan
+from wavelane.sqtt.header import HEADER_BYTES, Header, parse_header
+from wavelane.sqtt.layouts import GFX9
+from wavelane.sqtt.tokens import TOKEN, Kind, Tokens, kind_mask
+
+BLOCK_TOKENS = 1 << 14
+WINDOW_BYTES = 1 << 20
+_OVERLAP_BYTES = scan.RESET_REACH_BYTES + 16
+_PADDING_BYTES = 16  # A token is read as whole words, which reach past its end.
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """The trace of one shader engine: a stretch of a file, or bytes in memory."""
+
+    name: str
+    source: Path | bytes
+    offset: int
+    size_bytes: int
+    header: Header
+
+    @classmethod
+    def of(cls, name: str, source: Path | bytes) -> Self:
+        with _open(source) as file:
+            header = parse_header(file.read(HEADER_BYTES + 1), name)
+            return cls(name, source, 0, file.seek(0, 2), header)
+
+    def open(self) -> BufferedIOBase:
+        return _open(self.source)
+
+
+def _open(source: Path | bytes) -> BufferedIOBase:
+    return BytesIO(source) if isinstance(source, bytes) else source.open("rb")
+
+
+class TokenStream:
+    """One pass over the tokens of some kinds. A block is valid until the next is asked for.
+
+    They come in stream order or, if `in_effect_order`, with a late READY where it takes effect.
+    """
+
+    def __init__(self, buffer: Buffer, *kinds: Kind, in_effect_order: bool = False) -> None:
+        self._buffer = buffer
+        self._scanners = jit.structs(1, scan.SCANNER)
+        self._scanner = self._scanners[0]
+        self._scanner.position = 2 * HEADER_BYTES
+        self._scanner.keep = kind_mask(*kinds)
+        self._scanner.ready_is_late = in_effect_order and buffer.header.layout.ready_is_late
+
+    @property
+    def clock(self) -> int:
+        return int(self._scanner.clock)
+
+    @property
+    def bytes_read(self) -> int:
+        return int(self._scanner.position) // 2
+
+    def __iter__(self) -> Iterator[Tokens]:
+        layout = self._buffer.header.layout
+        kernel: Callable[..., int] = scan.scan_gfx9 if layout is GFX9 else scan.scan_rdna
+        block, count = np.empty(BLOCK_TOKENS, TOKEN), 0
+        for window in self._windows():
+            arguments = (self._scanners, layout.steps, layout.fields, window, block)
+            while (count := kernel(*arguments, count)) == BLOCK_TOKENS:
+                # A READY in the next block may belong before the last tokens of this one.
+                yield block[: -scan.READY_REACH]
+                block[: scan.READY_REACH], count = block[-scan.READY_REACH :], scan.READY_REACH
+        yield block[:count]
+
+    def _windows(self) -> Iterator[np.ndarray]:
+        buffer, scanner = self._buffer, self._scanner
+        room = min(WINDOW_BYTES + _OVERLAP_BYTES, buffer.size_bytes)
+        data = np.zeros(room + _PADDING_BYTES, np.uint8)
+        with buffer.open() as file:
+            is_last = False
+            while not is_last:
+                start = self.bytes_read
+                file.seek(buffer.offset + start)
+                size = file.readinto(data[: max(min(room, buffer.size_bytes - start), 0)].data)
+                is_last = size < WINDOW_BYTES + _OVERLAP_BYTES
+                scanner.window_start, scanner.window_end = 2 * start, 2 * (start + size)
+                scanner.stop = scanner.window_end if is_last else 2 * (start + WINDOW_BYTES)
+                yield jit.words_at_every_byte(data)
+
+    def collect(self) -> Tokens:
+        return np.concatenate([block.copy() for block in self], dtype=TOKEN)

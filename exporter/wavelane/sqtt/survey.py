@@ -1,0 +1,153 @@
+"""The first pass over a buffer: all that it says about the shader engine as a whole."""
+
+import functools
+from dataclasses import replace
+
+import numpy as np
+
+from wavelane.codeobj.library import Library
+from wavelane.diagnostics import Diagnostics, Problem
+from wavelane.model import Ints, Table, ints
+from wavelane.sqtt import events, occupancy, problems, registers
+from wavelane.sqtt.addresses import AddressMap
+from wavelane.sqtt.layouts import GFX9
+from wavelane.sqtt.problems import Incident
+from wavelane.sqtt.records import Event
+from wavelane.sqtt.stream import Buffer, TokenStream
+from wavelane.sqtt.tokens import Kind, Tokens, of_kind
+from wavelane.sqtt.userdata import read_user_data
+
+MAX_DAMAGED_TOKENS = 16
+"""Decoding falls back into step after a stray bad token. After this many it gives up."""
+_MAX_INFERRED_ENTRIES = 64
+_KINDS = (*occupancy.KINDS, *registers.KINDS, *events.KINDS, Kind.REALTIME, Kind.DAMAGED)
+
+
+class Survey:
+    """`buffer` is the given one, less a damaged tail. Tables are worked out when first used."""
+
+    def __init__(
+        self, buffer: Buffer, library: Library, diagnostics: Diagnostics, target: str | None = None
+    ) -> None:
+        self.buffer, self.header, self.layout = buffer, buffer.header, buffer.header.layout
+        self.incidents: list[Incident] = []
+        self._library, self._diagnostics, self._target = library, diagnostics, target
+        self.tokens = self._scan()
+
+        self._compute = registers.compute_writes(self.layout, self.tokens)
+        self.user_writes = registers.user_writes(self.layout, self.tokens)
+        self.user_data = read_user_data(self.user_writes)
+        self.addresses = AddressMap(self.user_data, buffer.name)
+        self.addresses.place(library.placements)
+        loads = self.user_data.writes.where(self.addresses.commits["write"])
+        self.events = events.read_events(
+            self.layout, self.tokens, self._compute, loads, self.addresses.commits
+        )
+        losses = self.events["position"][self.events["type"] == Event.PACKET_LOSS]
+        self.first_loss = int(losses.min(initial=2 * buffer.size_bytes))
+        """The position of the first lost packet, or of the end."""
+        self._occupancy = occupancy.Occupancy.of(self.header, self.tokens, self.first_loss)
+        self._entries = self._find_entries()
+        self.stays = self._occupancy.stays(self._entries, self.end_cycles)
+        self._report()
+
+    @functools.cached_property
+    def target(self) -> str | None:
+        """The GPU's name, such as gfx942. The header does not tell the gfx9 parts apart."""
+        ids = np.unique(self._entries[0]).tolist()
+        known = self._target or next(filter(None, map(self._library.target_of, ids)), None)
+        return known or ("gfx950" if self.header.says_gfx950 else None)
+
+    @property
+    def occupancy(self) -> Table:
+        return self._occupancy.records(self._entries, of_kind(self.tokens, Kind.MISC))
+
+    @functools.cached_property
+    def dispatches(self) -> Table:
+        starts = registers.dispatch_starts(self.layout, self.tokens, self._compute)
+        entries = self._compute.entry_addresses(starts.position, starts.pipe_index)
+        ids, addresses = self.addresses.translate(starts.position, entries, late=False)
+        is_gfx950 = self.target == "gfx950"
+        return {
+            "time": starts.time,
+            "me": starts.me,
+            "pipe": starts.pipe,
+            "code_object_id": ids,
+            "address": addresses,
+            **registers.dispatch_resources(self.layout, self._compute, starts, is_gfx950),
+        }
+
+    def entries_at(self, positions: Ints) -> tuple[Ints, Ints]:
+        """The entry PC of the wave that each token launched; (0, 0) for other tokens."""
+        starts = np.append(self._occupancy.tokens["position"], 2**62)
+        rows = starts.searchsorted(positions)
+        launched = starts[rows] == positions
+        ids, addresses = np.zeros((2, len(positions)), np.int64)
+        ids[launched], addresses[launched] = (column[rows[launched]] for column in self._entries)
+        return ids, addresses
+
+    def _scan(self) -> Tokens:
+        stream, blocks, damaged = TokenStream(self.buffer, *_KINDS), [], 0
+        for block in stream:
+            blocks.append(block.copy())
+            if (damaged := damaged + len(of_kind(block, Kind.DAMAGED))) >= MAX_DAMAGED_TOKENS:
+                break
+        tokens = np.concatenate(blocks, dtype=blocks[0].dtype)
+        bad = of_kind(tokens, Kind.DAMAGED)
+        self.end_cycles = int(tokens["time"].max(initial=stream.clock))
+        # RDNA buffers are padded with bits that can look like the start of a token.
+        self._ends_in_token = self.layout is GFX9 and stream.bytes_read < self.buffer.size_bytes
+        if damaged >= MAX_DAMAGED_TOKENS:
+            self.buffer = replace(self.buffer, size_bytes=int(bad["position"][0]) // 2)
+            tokens, bad, self._ends_in_token = (
+                tokens[tokens["position"] < bad["position"][0]],
+                bad[:1],
+                False,
+            )
+            self.end_cycles = int(tokens["time"].max(initial=bad["time"][0]))
+        if len(bad):
+            problem = (
+                problems.DAMAGED_TAIL if damaged >= MAX_DAMAGED_TOKENS else problems.DAMAGED_TOKEN
+            )
+            self._note(problem, bad["time"], bad["time"], f"at byte {bad['position'][0] // 2:,}")
+        return tokens
+
+    def _find_entries(self) -> tuple[Ints, Ints]:
+        tokens, column = self._occupancy.tokens, self.layout.column
+        pipes = registers.pipe_index(column(tokens, "me"), column(tokens, "pipe"))
+        absolute = self._compute.entry_addresses(tokens["position"], pipes)
+        absolute[tokens["kind"] == Kind.WAVE_END] = 0
+        ids, addresses = self.addresses.translate(tokens["position"], absolute)
+        if len(self.addresses.commits):
+            return ids, addresses
+        unknown = np.unique(absolute[(ids == 0) & (absolute != 0)])[:_MAX_INFERRED_ENTRIES]
+        fits = (
+            self._library.infer_placement(entry, self.buffer.name) for entry in unknown.tolist()
+        )
+        self.addresses.place([fit for fit in fits if fit])
+        return self.addresses.translate(tokens["position"], absolute)
+
+    def _report(self) -> None:
+        stays, time, kind = self.stays, self.events["time"], self.events["type"]
+        lost = time[kind == Event.PACKET_LOSS]
+        self._note(problems.DATA_LOST, lost, lost)
+
+        begins, ends = time[kind == Event.TT_STALL_BEGIN], np.sort(time[kind == Event.TT_STALL_END])
+        ends = np.append(ends, self.end_cycles)[ends.searchsorted(begins)]
+        self._note(problems.TRACER_STALLED, begins, ends)
+
+        replaced = stays["end"][~stays["has_end"] & ~stays["running"]]
+        self._note(problems.WAVE_WITHOUT_END, replaced, replaced)
+        orphans = int(np.count_nonzero(~stays["has_start"]))
+        self._diagnostics.add(problems.WAVE_WITHOUT_START, self.buffer.name, orphans)
+
+        running, end = np.count_nonzero(stays["running"]), ints([self.end_cycles])
+        if running or self._ends_in_token:
+            detail = f"{running:,} waves still run at cycle {self.end_cycles:,}" if running else ""
+            self._note(problems.CUT_SHORT, end, end, detail)
+
+    def _note(self, problem: Problem, starts: Ints, ends: Ints, detail: str = "") -> None:
+        if len(starts):
+            detail = detail or f"first at cycle {starts[0]:,}"
+            self._diagnostics.add(problem, self.buffer.name, len(starts), detail)
+            self.incidents.append(Incident(problem, starts, ends))

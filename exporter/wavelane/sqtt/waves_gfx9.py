@@ -1,0 +1,252 @@
+"""Build the waves of a gfx9 compute unit from its tokens.
+
+An instruction takes two tokens: an ISSUE says when, and a later INST says what. They pair first in,
+first out per wave. Instructions that use no execution unit have only the ISSUE.
+"""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from wavelane import jit
+from wavelane.sqtt.lanes import (
+    AT_ENTRY,
+    REACH,
+    RECORD_RING,
+    add_anchor,
+    add_state,
+    append,
+    end_of,
+    fill_anchor,
+    has_records,
+    last_record,
+    open_wave,
+    record_at,
+    retire,
+    stretch_context,
+    switch,
+)
+from wavelane.sqtt.layouts import GFX9, GFX9_SLOTS, MISC_SAVE
+from wavelane.sqtt.ops import Action
+from wavelane.sqtt.records import Category, State
+from wavelane.sqtt.tokens import Kind, Tokens, bits
+
+KINDS = (Kind.ISSUE, Kind.INST, Kind.NEW_PC, Kind.WAVE_START, Kind.WAVE_END, Kind.MISC)
+LANES = 4 * GFX9_SLOTS
+MAX_LAUNCH_COUNT = 64
+"""A start token with a higher count is a step of a context switch."""
+FIRST_PHASE = 15
+
+_QUAD = 4  # A SIMD issues once every four cycles.
+_STALLED, _ISSUED = 1, 2  # A slot's two bits in an ISSUE. Both set: an immediate.
+_RUN, _ASKED, _SAVED, _AWAY = range(4)
+
+_ISSUE, _INST = GFX9.fields[Kind.ISSUE], GFX9.fields[Kind.INST]
+_ISSUE_SIMD, _ISSUE_MASK = int(_ISSUE.simd), int(_ISSUE.mask)
+_INST_SIMD, _INST_SLOT, _INST_OP = int(_INST.simd), int(_INST.slot), int(_INST.op)
+
+
+@jit.inline
+def _trim(record: jit.Struct, time: int) -> None:
+    if end_of(record) > time:
+        record.duration = max(time - record.time, _QUAD)
+        record.stall = min(record.stall, record.duration)
+
+
+@jit.inline
+def _stalled(lane: jit.Struct, time: int) -> None:
+    if time != lane.mark:
+        lane.earlier_mark, lane.mark = lane.mark, time
+    switch(lane, State.STALL.value, time)
+
+
+@jit.inline
+def _issued(lane: jit.Struct, time: int) -> None:
+    """Append a record to be typed later. Its stall reaches back to the last one reported."""
+    mark = lane.earlier_mark
+    if lane.mark < time:
+        mark, lane.mark = lane.mark, -1
+    lane.earlier_mark = -1
+    append(lane, Category.UNTYPED.value, time, 0, time - mark if 0 <= mark < time else 0)
+    switch(lane, State.EXEC.value, time)
+
+
+@jit.inline
+def _immediate(lane: jit.Struct, time: int) -> None:
+    """A wait is reported as it ends, so all the time since the record before is its own."""
+    start = time
+    if has_records(lane) and last_record(lane).category != Category.UNTYPED:
+        _trim(last_record(lane), time)
+        start = min(end_of(last_record(lane)), time)
+    cycles = time + _QUAD - start
+    append(lane, Category.IMMED.value, start, cycles, cycles)
+    switch(lane, State.EXEC.value, start)
+    add_state(lane, State.WAIT.value, cycles, False)
+    lane.since = time + _QUAD
+
+
+@jit.inline
+def _oldest_untyped(lane: jit.Struct, index: int) -> int:
+    while index < lane.wave.records.top and record_at(lane, index).category != Category.UNTYPED:
+        index += 1
+    return index
+
+
+@jit.inline
+def _discard(lane: jit.Struct, op: jit.Struct, index: int, time: int) -> None:
+    """Remove an issue that was no new instruction. A replay's time goes to its original."""
+    span, record = lane.wave.records, record_at(lane, index)
+    mark = record.time - record.stall if record.stall else -1
+    for later in range(index + 1, span.top):
+        lane.records[(later - 1) % RECORD_RING] = record_at(lane, later)
+    span.top -= 1
+
+    heir = _oldest_untyped(lane, index)
+    if heir < span.top:
+        if mark >= 0 and not record_at(lane, heir).stall:
+            record_at(lane, heir).stall = record_at(lane, heir).time - mark
+    elif lane.mark < 0:
+        lane.mark = mark
+
+    if op.action == Action.REPLAY:
+        at, lane.last_of_op[op.original] = lane.last_of_op[op.original] - 1, 0
+        if max(span.first, span.top - REACH) <= at <= index - 2:
+            original = record_at(lane, at)
+            growth = max(time + _QUAD - end_of(original), 0)
+            original.duration += growth
+            original.stall += growth
+
+
+@jit.inline
+def _type(builder: jit.Struct, lane: jit.Struct, ops: NDArray[Any], code: int, time: int) -> None:
+    """Give the oldest untyped record its category and duration."""
+    wave, op = lane.wave, ops[code]
+    top = wave.records.top
+    index = lane.untyped = _oldest_untyped(lane, max(lane.untyped, top - REACH + 1))
+    if index == top:
+        return
+    record = record_at(lane, index)
+    if top - wave.first_index >= 2:
+        builder.phase += record.time < end_of(record_at(lane, top - 2))
+    previous_end = 0
+    if index > wave.first_index:
+        _trim(record_at(lane, index - 1), record.time)
+        previous_end = end_of(record_at(lane, index - 1))
+    if op.category == Category.NONE:
+        _discard(lane, op, index, time)
+        return
+
+    lag = ((builder.phase + wave.simd) % _QUAD + op.cycles) // _QUAD * _QUAD
+    end = record.time + _QUAD + max(time - record.time - lag, 0)
+    start = max(record.time - record.stall, previous_end) if record.stall else record.time
+    record.stall = max(record.time - start, 0)
+    record.time, record.duration, record.category = start, max(end - start, _QUAD), op.category
+    lane.untyped = lane.last_of_op[code] = index + 1  # 0 stands for none.
+
+    if op.action == Action.SET_PC:
+        add_anchor(lane, index + 1)
+    elif op.action == Action.TRAP:
+        lane.mode = _AWAY
+        anchor = lane.anchors[(wave.anchors.top - 1) % RECORD_RING]
+        if wave.anchors.top > wave.anchors.first and anchor.index == top - 1:
+            anchor.index += 1
+
+
+@jit.inline
+def _switch_context(lane: jit.Struct, time: int) -> None:
+    if lane.mode == _ASKED:
+        lane.mode = _SAVED
+        lane.wave.contexts += 1
+        append(lane, Category.CONTEXT.value, time, _QUAD, 0)
+    elif lane.mode == _SAVED:
+        lane.mode = _AWAY
+
+
+@jit.inline
+def _close(lane: jit.Struct, time: int) -> None:
+    wave = lane.wave
+    wave.end, wave.complete = time + _QUAD, True
+    if has_records(lane) and wave.states.top > wave.states.first and wave.end > lane.since:
+        add_state(lane, lane.state, wave.end - lane.since, False)
+
+
+@jit.kernel
+def build(
+    tokens: Tokens,
+    fields: NDArray[Any],
+    ops: NDArray[Any],
+    builders: NDArray[Any],
+    lanes: NDArray[Any],
+    retired: NDArray[Any],
+    jumps: NDArray[Any],
+    other_simd: NDArray[Any],
+) -> None:
+    builder = builders[0]
+    for row in range(len(tokens)):
+        token = tokens[row]
+        kind, word, time = token.kind, token.word, token.time
+        if kind == Kind.ISSUE:
+            first_lane, statuses = bits(word, _ISSUE_SIMD) * GFX9_SLOTS, bits(word, _ISSUE_MASK)
+            while statuses:
+                slot = jit.trailing_zeros(statuses) >> 1
+                status = statuses >> 2 * slot & 3
+                statuses ^= status << 2 * slot
+                lane = lanes[first_lane + slot]
+                if not lane.live or lane.mode != _RUN:
+                    continue
+                if status == _ISSUED:
+                    _issued(lane, time)
+                elif status == _STALLED:
+                    _stalled(lane, time)
+                else:
+                    _immediate(lane, time)
+        elif kind == Kind.INST:
+            simd, slot, code = bits(word, _INST_SIMD), bits(word, _INST_SLOT), bits(word, _INST_OP)
+            lane = lanes[simd * GFX9_SLOTS + slot]
+            if not lane.live:  # The wave started before the trace did.
+                open_wave(lane, token, builder.traced_cu, simd, slot)
+            elif lane.mode == _RUN:
+                _type(builder, lane, ops, code, time)
+            elif lane.mode == _AWAY and ops[code].action == Action.SET_PC:
+                lane.mode = _RUN
+                add_anchor(lane, lane.wave.records.top)
+                stretch_context(lane, time + _QUAD)
+        elif kind == Kind.MISC:
+            if bits(word, fields[kind].what) == MISC_SAVE:
+                for index in range(LANES):
+                    lanes[index].mode = _ASKED
+        else:
+            _wave_token(builder, lanes, retired, jumps, fields[kind], token)
+
+
+@jit.inline
+def _wave_token(
+    builder: jit.Struct,
+    lanes: NDArray[Any],
+    retired: NDArray[Any],
+    jumps: NDArray[Any],
+    field: jit.Struct,
+    token: jit.Struct,
+) -> None:
+    word = token.word
+    simd, slot = bits(word, field.simd), bits(word, field.slot)
+    lane = lanes[simd * GFX9_SLOTS + slot]
+    running = lane.live and lane.mode == _RUN
+    if token.kind == Kind.NEW_PC:
+        if running:
+            fill_anchor(builder, jumps, lane, 4 * bits(word, field.pc), token.position)
+    elif bits(word, field.cu) != builder.traced_cu or bits(word, field.sa):
+        return
+    elif token.kind == Kind.WAVE_END:
+        if running:
+            _close(lane, token.time)
+            retire(builder, retired, lane)
+    elif bits(word, field.count) > MAX_LAUNCH_COUNT:
+        if lane.live:
+            _switch_context(lane, token.time)
+    elif not lane.live:
+        open_wave(lane, token, builder.traced_cu, simd, slot)
+        wave = lane.wave
+        wave.me, wave.pipe = bits(word, field.me), bits(word, field.pipe)
+        wave.workgroup = bits(word, field.count)
+        fill_anchor(builder, jumps, lane, AT_ENTRY, token.position)
