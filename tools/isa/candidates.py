@@ -6,8 +6,19 @@ from itertools import product
 from wavelane.isa.encoding import Encoding
 from wavelane.isa.syntax.sources import TYPES
 
-_VECTOR_FIELDS = ("vdst", "vaddr", "vdata", "vdata1", "vsrc", "vsrc0", "vsrc1", "vsrc2")
-_SCALAR_FIELDS = ("sdst", "sdata", "sbase", "srsrc", "ssamp", "sgroup0", "sgroup1", "vdst", "vsrc2")
+_VECTOR_FIELDS = ("vdst", "vaddr", "vdata", "vdata1", "vsrc", "vsrc0", "vsrc1", "vsrc2", "vgws")
+_SCALAR_FIELDS = (
+    "sdst",
+    "sdata",
+    "sbase",
+    "srsrc",
+    "ssamp",
+    "sgroup0",
+    "sgroup1",
+    "saddr",
+    "vdst",
+    "vsrc2",
+)
 _SOURCE_FIELDS = ("ssrc0", "ssrc1", "src0", "src1", "src2", "xsrc0", "xsrc1", "scale0", "scale1")
 _SOURCE_MODIFIERS = ("negabs", "neg", "sext")
 
@@ -27,7 +38,7 @@ def operands(encoding: Encoding, count: int) -> Iterator[str]:
             for modifiers in _SOURCE_MODIFIERS:
                 yield f"src({name},b32,{count},{modifiers})"
                 yield f"half_src({name},f16,{modifiers})"
-    yield from (f"sgpr({name},{count})" for name in present(*_SCALAR_FIELDS))
+    yield from (f"sgpr({name},{count})" for name in present(*_SCALAR_FIELDS, "soffset"))
     for name, type in product(present(*_SOURCE_FIELDS, "soffset"), TYPES):
         yield from (f"src({name},{type},{count})", f"half_src({name},{type})")
         if f"{name}_neg" in fields:
@@ -61,7 +72,7 @@ def _special_operands(count: int) -> dict[str, list[str]]:
     address_parts = product(range(4), ("coords", "coords,lod", "lod"), ("", ",grad", ",grad16"))
     return {
         "simm16": ["waitcnt()", "depctr(1)", "depctr(0)", "delay()", "hwreg()", "version()"],
-        "sbase": ["smem_offset()"],
+        "sbase": ["smem_offset()", "signed_hexadecimal(offset)"],
         "vdst_pair": ["paired_vgpr()"],
         "sdst_given": [f"sdwa_mask({count})"],
         "attr": ["attribute()", "parameter(vsrc)", "parameter(src1)"],
@@ -118,7 +129,7 @@ _PLAIN_MODIFIERS = ("flag", "value", "value_always", "hex_value", "hex_always", 
 def modifiers(encoding: Encoding) -> Iterator[str]:
     for name in encoding.fields:
         if name in _LISTS:
-            yield from (f"bits_unless_set({name},{count})" for count in (1, 2, 3))
+            yield from (f"bits_unless_set({name},{picks})" for picks in _BIT_PICKS)
             yield from (f"bits({name},{picks})" for picks in _BIT_PICKS)
         else:
             yield from _SPECIAL_MODIFIERS.get(name, (f"{k}({name})" for k in _PLAIN_MODIFIERS))

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable
 from functools import cache
+from typing import NamedTuple
 
 from tools.isa import candidates
-from wavelane.isa.pattern import Term
+from wavelane.isa.pattern import Term, join
 from wavelane.isa.syntax.instruction import Dialect
 
 Unexplained = dict[int, str]
@@ -16,6 +17,11 @@ _TOLERATED_SHARE = 0.45
 """LLVM prints nonsense for some words that no assembler emits, so a term may miss some."""
 
 
+class Fit(NamedTuple):
+    pattern: str
+    is_exact: bool
+
+
 class Fitter:
     """Fits the opcodes of one encoding."""
 
@@ -23,17 +29,18 @@ class Fitter:
         term = cache(lambda source: Term(source, dialect))
         self._operands = cache(lambda n: [*map(term, candidates.operands(dialect.encoding, n))])
         self._modifiers = [*map(term, candidates.modifiers(dialect.encoding))]
-        self._patterns: dict[tuple[tuple[int, str], ...], str] = {}
+        self._patterns: dict[tuple[tuple[int, str], ...], Fit] = {}
         self._opcode_bits = dialect.encoding.fields["op"].mask
 
-    def pattern(self, texts: dict[int, str]) -> str:
+    def fit(self, texts: dict[int, str]) -> Fit:
         rest = {word & ~self._opcode_bits: text.partition(" ")[2] for word, text in texts.items()}
         key = tuple(rest.items())
         if key not in self._patterns:
             self._patterns[key] = self._fit(rest)
         return self._patterns[key]
 
-    def _fit(self, rest: Unexplained) -> str:
+    def _fit(self, rest: Unexplained) -> Fit:
+        word_count = len(rest)
         operands, modifiers = [], []
         while term := _best(self._operand_candidates(rest), rest):
             operands.append(term.source)
@@ -41,14 +48,19 @@ class Fitter:
         unused = list(self._modifiers)
         while term := _best(unused, rest):
             modifiers.append(term.source)
-            unused.remove(term)
+            unused = [other for other in unused if _subject(other) != _subject(term)]
             rest = _consume(term, rest)
-        return " ".join([*operands, ";", *modifiers] if modifiers else operands)
+        return Fit(join(operands, modifiers), len(rest) == word_count and not any(rest.values()))
 
     def _operand_candidates(self, rest: Unexplained) -> Iterable[Term]:
         tuples = (_FIRST_TUPLE.match(text) for text in rest.values())
         counts = {int(match[2]) - int(match[1]) + 1 if match else 1 for match in tuples}
         return dict.fromkeys(term for count in sorted(counts) for term in self._operands(count))
+
+
+def _subject(modifier: Term) -> str | int:
+    """The field that a modifier prints. No field is printed twice."""
+    return modifier.arguments[0] if modifier.arguments else modifier.name
 
 
 def _after(piece: str, text: str) -> str | None:

@@ -3,13 +3,15 @@
 import argparse
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from tools.isa import names, probe
 from tools.isa.fit import Fitter
+from tools.isa.llvm import TRUE16, WAVE64, Llvm
 from tools.isa.probe import Opcode
 from wavelane.isa import table
 from wavelane.isa.layouts import ARCHITECTURES
-from wavelane.isa.pattern import split
+from wavelane.isa.pattern import join, split
 from wavelane.isa.syntax.instruction import Dialect
 from wavelane.isa.table import Section, Table
 
@@ -25,39 +27,64 @@ BASES = {
 }
 """The family that each table is stored as a difference from."""
 
+LENDERS = {
+    # Hand-built gfx1100 kernels hold scalar float opcodes, which LLVM allows from gfx1150 on.
+    "gfx1100": Llvm("gfx1150"),
+    # LLVM leaves out v_mov_b16 and v_swap_b16 until it is told to name halves of registers.
+    "gfx1200": Llvm("gfx1200", (TRUE16,)),
+    "gfx1250": Llvm("gfx1250", (TRUE16,)),
+}
+"""Where to ask about opcodes that LLVM rejects for the family itself."""
 
-def build(opcodes: list[Opcode], family: str) -> Table:
-    """The table for some of a family's opcodes, which `probe.explore` has been run on."""
-    result: Table = defaultdict(dict, names.learn(opcodes, family))
-    parts = {opcode.part.name: opcode.part for opcode in opcodes}
-    fitters = {name: Fitter(Dialect(family, part, result)) for name, part in parts.items()}
-    wave64 = _wave64_texts(opcodes, family)
-    for opcode in opcodes:
-        fitter = fitters[opcode.part.name]
-        pattern = fitter.pattern(opcode.texts)
-        if texts := wave64.get((opcode.part.name, opcode.number)):
-            pattern = _either(pattern, fitter.pattern(texts))
-        result[opcode.part.name][opcode.number] = (opcode.mnemonic, pattern)
+
+def build(family: str) -> Table:
+    llvm = Llvm(family)
+    opcodes = probe.discover(llvm)
+    result: Table = defaultdict(dict, names.learn(opcodes, llvm))
+    add_opcodes(result, opcodes, llvm)
+    if lender := LENDERS.get(family):
+        missing = [o for o in probe.discover(lender) if o.number not in result[o.part.name]]
+        add_opcodes(result, missing, lender)
+    _add_long_readfirstlane(result)
     return result
 
 
-def _wave64_texts(opcodes: list[Opcode], family: str) -> dict[tuple[str, int], dict[int, str]]:
-    """LLVM's wave64 texts of the opcodes that print differently there."""
-    texts: dict[tuple[str, int], dict[int, str]] = defaultdict(dict)
-    if ARCHITECTURES[family].generation == 9 or family == "gfx1250":  # They have one wave size.
-        return texts
-    answers = probe.ask([(opcode, opcode.seed) for opcode in opcodes], family, wave64=True)
-    requests = [
-        (opcode, word)
-        for opcode, answer in zip(opcodes, answers, strict=True)
-        if answer and opcode.own_text(answer.text) != opcode.texts[opcode.seed]
-        for word in opcode.texts
+def add_opcodes(result: Table, opcodes: list[Opcode], llvm: Llvm) -> None:
+    """Probe each opcode and enter its pattern in a table that already has its names."""
+    parts = {opcode.part.name: opcode.part for opcode in opcodes}
+    fitters = {name: Fitter(Dialect(llvm.cpu, part, result)) for name, part in parts.items()}
+    probe.explore(opcodes, llvm)
+    doubtful = [o for o in opcodes if not fitters[o.part.name].fit(o.texts).is_exact]
+    probe.forget_nonsense(doubtful, llvm)
+    wave64 = _in_wave64(opcodes, llvm)
+    for opcode in opcodes:
+        fitter = fitters[opcode.part.name]
+        pattern = fitter.fit(opcode.texts).pattern
+        if wide := wave64.get((opcode.part.name, opcode.number)):
+            pattern = _either(pattern, fitter.fit(wide.texts).pattern)
+        result[opcode.part.name][opcode.number] = (opcode.mnemonic, pattern)
+
+
+def _add_long_readfirstlane(result: Table) -> None:
+    """The hardware runs this VOP1 opcode as VOP3 too, at the usual distance. LLVM does not."""
+    short, long = ({e[0]: n for n, e in result[name].items()} for name in ("vop1", "vop3"))
+    number = short["v_readfirstlane_b32"] + long["v_mov_b32_e64"] - short["v_mov_b32_e32"]
+    result["vop3"][number] = ("v_readfirstlane_b32_e64", "sgpr(vdst,1) vgpr(src0,1)")
+
+
+def _in_wave64(opcodes: list[Opcode], llvm: Llvm) -> dict[tuple[str, int], Opcode]:
+    """The opcodes that print differently in wave64 code, with their texts there."""
+    if ARCHITECTURES[llvm.cpu].generation == 9 or llvm.cpu == "gfx1250":  # One wave size only.
+        return {}
+    llvm = llvm.plus(WAVE64)
+    firsts = [(opcode, next(iter(opcode.answers))) for opcode in opcodes]
+    pairs = [
+        (opcode, replace(opcode, answers={}))
+        for (opcode, word), answer in zip(firsts, probe.ask(firsts, llvm), strict=True)
+        if answer and answer.text != opcode.answers[word].text
     ]
-    answers = probe.ask(requests, family, wave64=True)
-    for (opcode, word), answer in zip(requests, answers, strict=True):
-        if answer and answer.is_clean:
-            texts[opcode.part.name, opcode.number][word] = opcode.own_text(answer.text)
-    return texts
+    probe.observe([(wide, word) for narrow, wide in pairs for word in narrow.answers], llvm)
+    return {(wide.part.name, wide.number): wide for _, wide in pairs}
 
 
 def _either(wave32: str, wave64: str) -> str:
@@ -65,7 +92,7 @@ def _either(wave32: str, wave64: str) -> str:
     if len(narrow) != len(wide):
         return wave32
     operands = [a if a == b else f"{a}|{b}" for a, b in zip(narrow, wide, strict=True)]
-    return " ".join([*operands, ";", *modifiers] if modifiers else operands)
+    return join(operands, modifiers)
 
 
 def render(result: Table, family: str) -> str:
@@ -96,11 +123,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("families", nargs="*", metavar="FAMILY", help="default: all")
     for family in parser.parse_args().families or ARCHITECTURES:
-        opcodes = probe.discover(family)
-        probe.explore(opcodes, family)
-        text = render(build(opcodes, family), family)
+        text = render(build(family), family)
         (table.DIRECTORY / f"{family}.txt").write_text(text, encoding="ascii", newline="\n")
-        print(f"{family}: {len(opcodes)} opcodes, {sum(len(o.texts) for o in opcodes)} words")
+        print(f"{family}: {len(text):,} bytes")
 
 
 if __name__ == "__main__":

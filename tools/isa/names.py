@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from tools.isa import probe
+from tools.isa.llvm import Llvm
 from tools.isa.probe import Opcode
 from wavelane.isa.table import Section
 
@@ -47,7 +48,7 @@ _QUESTIONS = [
 ]
 
 
-def learn(opcodes: list[Opcode], family: str) -> dict[str, Section]:
+def learn(opcodes: list[Opcode], llvm: Llvm) -> dict[str, Section]:
     sections = {}
     for question in _QUESTIONS:
         opcode = next((o for o in opcodes if re.fullmatch(question.mnemonic, o.mnemonic)), None)
@@ -56,7 +57,7 @@ def learn(opcodes: list[Opcode], family: str) -> dict[str, Section]:
         field = opcode.part.fields[question.field]
         words = {v: field.write(opcode.seed, v << question.shift) for v in question.values}
         words = {value: word for value, word in words.items() if opcode.holds(word)}
-        answers = probe.ask([(opcode, word) for word in words.values()], family)
+        answers = probe.ask([(opcode, word) for word in words.values()], llvm)
         sections[question.section] = {
             value: (match[1], "")
             for value, answer in zip(words, answers, strict=True)

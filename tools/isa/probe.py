@@ -3,14 +3,19 @@
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import combinations
 
-from tools.isa import llvm, samples
+from tools.isa import samples
+from tools.isa.llvm import Decoded, Llvm
 from wavelane.isa.encoding import Encoding
 from wavelane.isa.layouts import ARCHITECTURES
 
 _DUAL_MOV = 8  # Stands in the other half while one half of a dual-issue pair is probed.
 _LITERAL_HIGH_DWORD = 0x8000_0005
 _MIXTURES = 16
+
+Change = tuple[str, int, int]
+"""A field, its new value, and the word that results."""
 
 
 @dataclass
@@ -24,8 +29,12 @@ class Opcode:
     number: int
     seed: int
     mnemonic: str = ""
-    texts: dict[int, str] = field(default_factory=dict)
-    """LLVM's text for this part, by word."""
+    answers: dict[int, Decoded] = field(default_factory=dict)
+    """LLVM's reading of words of this opcode."""
+
+    @property
+    def texts(self) -> dict[int, str]:
+        return {word: self.own_text(answer.text) for word, answer in self.answers.items()}
 
     def encode(self, word: int) -> bytes:
         """With room for the longest constant or list of addresses that can follow."""
@@ -70,38 +79,55 @@ def _candidates(family: str) -> Iterator[tuple[Opcode, list[int]]]:
                         break
 
 
-def ask(
-    requests: list[tuple[Opcode, int]], family: str, *, wave64: bool = False
-) -> list[llvm.Decoded | None]:
-    return llvm.decode([opcode.encode(word) for opcode, word in requests], family, wave64=wave64)
+def ask(requests: list[tuple[Opcode, int]], llvm: Llvm) -> list[Decoded | None]:
+    """LLVM's reading of each word, unless it takes the word for a shorter encoding."""
+    answers = llvm.decode([opcode.encode(word) for opcode, word in requests])
+    return [
+        answer if answer and answer.size_bytes >= 4 * opcode.whole.dwords else None
+        for (opcode, _), answer in zip(requests, answers, strict=True)
+    ]
 
 
-def discover(family: str) -> list[Opcode]:
+def discover(llvm: Llvm) -> list[Opcode]:
     """Every opcode that LLVM decodes for the family."""
-    requests = [(opcode, word) for opcode, words in _candidates(family) for word in words]
+    requests = [(opcode, word) for opcode, words in _candidates(llvm.cpu) for word in words]
     found: dict[tuple[str, int], tuple[Opcode, bool]] = {}
-    for (opcode, word), answer in zip(requests, ask(requests, family), strict=True):
-        if answer is None or answer.size_bytes < 4 * opcode.whole.dwords:
+    for (opcode, word), answer in zip(requests, ask(requests, llvm), strict=True):
+        if answer is None:
             continue
         key = (opcode.part.name, opcode.number)
         if key not in found or answer.is_clean > found[key][1]:
             opcode.seed, opcode.mnemonic = word, opcode.own_text(answer.text).split()[0]
-            opcode.texts = {word: opcode.own_text(answer.text)}
+            opcode.answers = {word: answer}
             found[key] = (opcode, answer.is_clean)
     return [opcode for opcode, _ in found.values()]
 
 
-def observe(requests: list[tuple[Opcode, int]], family: str) -> None:
-    """Add LLVM's text for each word to its opcode, if LLVM finds no fault with it."""
-    for (opcode, word), answer in zip(requests, ask(requests, family), strict=True):
-        if answer and answer.is_clean:
-            text = opcode.own_text(answer.text)
-            if text.split()[0] == opcode.mnemonic:
-                opcode.texts[word] = text
+def observe(requests: list[tuple[Opcode, int]], llvm: Llvm) -> None:
+    """Add LLVM's reading of each word to its opcode, if LLVM finds no fault with it."""
+    for (opcode, word), answer in zip(requests, ask(requests, llvm), strict=True):
+        if (
+            answer
+            and answer.is_clean
+            and opcode.own_text(answer.text).split()[0] == opcode.mnemonic
+        ):
+            opcode.answers[word] = answer
 
 
-def single_changes(opcode: Opcode) -> Iterator[tuple[str, int, int]]:
-    """(field, value, word) for each way to change one field of the seed."""
+def forget_nonsense(opcodes: list[Opcode], llvm: Llvm) -> None:
+    """Drop the texts that LLVM's own assembler does not take back, unless that leaves none.
+
+    For fields that contradict each other, LLVM prints a placeholder without any remark.
+    """
+    encodings = iter(llvm.assemble([a.text for opcode in opcodes for a in opcode.answers.values()]))
+    for opcode in opcodes:
+        answers = opcode.answers.items()
+        sound = {word: a for word, a in answers if len(next(encodings) or b"") == a.size_bytes}
+        opcode.answers = sound or opcode.answers
+
+
+def single_changes(opcode: Opcode) -> Iterator[Change]:
+    """Each way to change one field of the seed."""
     for name, values in samples.variations(opcode.part).items():
         for value in values:
             word = opcode.part.fields[name].write(opcode.seed, value)
@@ -109,39 +135,49 @@ def single_changes(opcode: Opcode) -> Iterator[tuple[str, int, int]]:
                 yield name, value, word
 
 
-def explore(opcodes: list[Opcode], family: str) -> None:
+def explore(opcodes: list[Opcode], llvm: Llvm) -> None:
     """Change one field at a time, then many at once among the values that LLVM accepted."""
-    changes = [list(single_changes(opcode)) for opcode in opcodes]
-    observe(
-        [
-            (opcode, word)
-            for opcode, tried in zip(opcodes, changes, strict=True)
-            for word in dict.fromkeys(word for _, _, word in tried)
-        ],
-        family,
-    )
+    changes = [(opcode, list(single_changes(opcode))) for opcode in opcodes]
+    observe([(opcode, word) for opcode, tried in changes for _, _, word in tried], llvm)
     requests = []
-    for opcode, tried in zip(opcodes, changes, strict=True):
-        accepted = [change for change in tried if change[2] in opcode.texts]
-        words = [*_literal_changes(opcode), *_mixtures(opcode, accepted)]
+    for opcode, tried in changes:
+        accepted = [change for change in tried if change[2] in opcode.answers]
+        words = [
+            *_literal_changes(opcode),
+            *_modifier_pairs(opcode, accepted),
+            *_mixtures(opcode, accepted),
+        ]
         requests += [(opcode, word) for word in words if opcode.holds(word)]
-    observe(requests, family)
+    observe(requests, llvm)
 
 
 def _literal_changes(opcode: Opcode) -> Iterator[int]:
-    shown = f"{samples.LITERALS[0] & 0xFFFF:x}"
-    users = [opcode.seed] if shown in opcode.texts[opcode.seed] else opcode.texts
-    for word in users:
-        if shown in opcode.texts[word]:
-            yield from (opcode.with_literal(word, literal) for literal in samples.LITERALS[1:])
+    """Other constants, in each place where one was seen."""
+    size_bytes = 4 * opcode.whole.dwords
+    users = [word for word, answer in opcode.answers.items() if answer.size_bytes > size_bytes]
+    for word in users[:1] if opcode.seed in users else users:
+        yield from (opcode.with_literal(word, literal) for literal in samples.LITERALS[1:])
 
 
-def _mixtures(opcode: Opcode, accepted: list[tuple[str, int, int]]) -> Iterator[int]:
+def _modifier_pairs(opcode: Opcode, accepted: list[Change]) -> Iterator[int]:
+    """Every two modifiers together, which shows their order."""
+
+    def tail_length(word: int) -> int:
+        return len(opcode.answers[word].text.rpartition(", ")[2].split())
+
+    usual = tail_length(opcode.seed)
+    adding = {name: word for name, _, word in reversed(accepted) if tail_length(word) > usual}
+    for first, second in combinations(adding.values(), 2):
+        yield first ^ second ^ opcode.seed
+
+
+def _mixtures(opcode: Opcode, accepted: list[Change]) -> Iterator[int]:
     choices: dict[str, list[int]] = {}
     for name, value, _ in accepted:
         choices.setdefault(name, []).append(value)
     generator = random.Random(0)
-    for _ in range(_MIXTURES * (6 if "dmask" in choices else 1)):
+    # Most image words contradict themselves, so it takes more to find enough that do not.
+    for _ in range(_MIXTURES * (10 if "dmask" in choices else 1)):
         word = opcode.seed
         for name, values in choices.items():
             if generator.random() < 0.6:

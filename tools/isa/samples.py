@@ -6,6 +6,8 @@ Values = dict[str, int]
 
 _V = 256  # The first vector register among sources.
 _LITERAL = 255
+_ROW_BROADCAST = 0x151
+_VCC, _EXEC = 0x6A, 0x7E
 _INLINE = (0x81, 0xF0, 0xF8)  # 1, 0.5 and 1/(2 pi)
 _NULL = {9: 0x7F, 10: 0x7D, 11: 0x7C, 12: 0x7C}
 
@@ -15,7 +17,7 @@ LITERALS = (0x8765_4321, 1, 0xFFFF, 0x3C00, 0x3F80, 0x3F80_0000, 0x3FF0_0000, 0x
 _BY_NAME = {
     "simm16": (1, 3, 0x22, 0x41, 0x91, 0x1234, 0xC07F, 0xF801, 0xFF9E, 0xFFFF),
     "offset": (4, 0x41F, 0x80E4, 0x7FF_FFF8),
-    "dpp_ctrl": (0xE4, 0x101, 0x140, 0x151),
+    "dpp_ctrl": (0xE4, 0x101, 0x140, _ROW_BROADCAST),
     "dpp8": (0o76543210,),
     "dmask": (1, 3, 7, 15),
     "bitop3": (1, 0x96, 0xE8),
@@ -30,7 +32,6 @@ _BY_NAME = {
     **dict.fromkeys(("dst_sel", "src0_sel", "src1_sel"), (1, 4, 6)),
     "dst_unused": (1, 2),
 }
-_STRUCTURAL = ("op", "escape")
 
 
 def variations(encoding: Encoding) -> dict[str, tuple[int, ...]]:
@@ -38,9 +39,11 @@ def variations(encoding: Encoding) -> dict[str, tuple[int, ...]]:
     result = {}
     for index, (name, field) in enumerate(encoding.fields.items()):
         register = 8 * (index % 11 + 1)
-        if name in _STRUCTURAL or name in encoding.when:
+        if name == "op":
             continue
-        if name in _BY_NAME:
+        if name in encoding.when:
+            values = encoding.when[name]
+        elif name in _BY_NAME:
             values = _BY_NAME[name]
         elif field.width <= 3 and not field.scale:
             values = tuple(range(1 << field.width))
@@ -54,7 +57,7 @@ def variations(encoding: Encoding) -> dict[str, tuple[int, ...]]:
         elif name == "saddr":
             values = (register, *_NULL.values())
         else:
-            values = (register, 0x6A, 0x7C, 0x7D)
+            values = (register, _VCC, _NULL[10], _NULL[11])
             if field.width == 8:
                 values += (3, *_INLINE) + (_LITERAL,) * encoding.literal
         result[name] = tuple(dict.fromkeys(values))
@@ -69,9 +72,8 @@ def seeds(encoding: Encoding, generation: int) -> list[Values]:
     vectors = [dict.fromkeys(sources[:count], _V) for count in range(len(sources), -1, -1)]
     match encoding.name.split("_"):
         case ["vop3", *_]:
-            exec_result = {"vdst": 0x7E}
-            middle = [{"src1": _V}, {"src1": _V, "src2": _V}] if "src0" in fields else []
-            result = [*vectors, *middle, {"src0": _V} | exec_result, {"src0": _V, "src2": _V}]
+            only_later = [{"src1": _V}, {"src1": _V, "src2": _V}, {"src0": _V, "src2": _V}]
+            result = [*vectors, *only_later, {"src0": _V, "vdst": _EXEC}]
         case ["vop3p", *_]:
             result = [v | {"op_sel_hi": high} for v in vectors[:3] for high in (0, 4, 7, 3)]
         case ["mfma", "scale"]:
@@ -96,8 +98,7 @@ def seeds(encoding: Encoding, generation: int) -> list[Values]:
             result = vectors[:1]
         case _:
             result = vectors
-    usual = {"dpp_ctrl": 0x151 if generation > 9 else 0xE4}
-    if generation == 9 and "dpp_ctrl" in fields:  # 64-bit operands allow only a row broadcast.
-        result = [*result, {"dpp_ctrl": 0x151}]
-    present = ({k: v for k, v in (usual | seed).items() if k in fields} for seed in result)
+    # 64-bit operands allow no lane pattern but a row broadcast, which gfx908 does not have.
+    result += [seed | {"dpp_ctrl": _ROW_BROADCAST} for seed in result]
+    present = ({k: v for k, v in seed.items() if k in fields} for seed in result)
     return [dict(items) for items in dict.fromkeys(tuple(seed.items()) for seed in present)]

@@ -1,6 +1,5 @@
 """Cuts machine code into instructions and prints each."""
 
-import re
 from dataclasses import dataclass
 from functools import cache
 
@@ -13,7 +12,7 @@ from wavelane.isa.encoding import Encoding
 from wavelane.isa.layouts import ARCHITECTURES
 from wavelane.isa.pattern import Printer, Term
 from wavelane.isa.syntax.instruction import Dialect
-from wavelane.isa.syntax.sources import LITERAL, LITERAL64
+from wavelane.isa.syntax.sources import CONSTANT_SIZES, GENERAL_SOURCES, LITERAL, LITERAL64
 from wavelane.isa.targets import FAMILY_OF, family_of
 
 MAX_SIZE_BYTES = 20
@@ -69,32 +68,32 @@ class _Operations(dict[int, _Operation]):
         encoding = self._dialect.encoding
         entry = self._dialect.table[encoding.name].get(encoding.fields["op"].read(bits))
         if entry is None:
-            operation = _Operation("", None, self._literal_tests(set(encoding.fields)))
+            sources = [name for name in _SOURCE_FIELDS if name in encoding.fields]
+            operation = _Operation("", None, self._source_tests(sources))
         else:
-            mnemonic, terms = entry
-            operands, modifiers = pattern.split(terms, wave64=self._wave64)
-            printer = Printer([*map(self._term, operands)], [*map(self._term, modifiers)])
-            operation = _Operation(mnemonic, printer, self._literal_tests(_literal_users(operands)))
+            operation = self._prepare(*entry)
         self[bits] = operation
         return operation
 
-    def _literal_tests(self, names: set[str]) -> list[tuple[int, int, int]]:
+    def _prepare(self, mnemonic: str, terms: str) -> _Operation:
+        operands, modifiers = (
+            [self._term(source) for source in part]
+            for part in pattern.split(terms, wave64=self._wave64)
+        )
+        # A source field that the opcode does not read may hold anything, even the literal's code.
+        sources = [str(term.arguments[0]) for term in operands if term.name in GENERAL_SOURCES]
+        always = [(0, 0, CONSTANT_SIZES[t.name]) for t in operands if t.name in CONSTANT_SIZES]
+        return _Operation(
+            mnemonic, Printer(operands, modifiers), always + self._source_tests(sources)
+        )
+
+    def _source_tests(self, names: list[str]) -> list[tuple[int, int, int]]:
         encoding = self._dialect.encoding
-        tests = [(0, 0, size) for name, size in _CONSTANT_SIZES.items() if name in names]
-        if encoding.literal:
-            codes = {LITERAL: 4, LITERAL64: 8} if self._dialect.has_literal64 else {LITERAL: 4}
-            sources = [encoding.fields[name] for name in _SOURCE_FIELDS if name in names]
-            tests += [(f.mask, f.write(0, c), size) for f in sources for c, size in codes.items()]
-        return tests
-
-
-_CONSTANT_SIZES = {"constant": 4, "constant_number": 4, "constant64": 8}
-
-
-def _literal_users(operands: list[str]) -> set[str]:
-    """The constants among the operands, and the fields that are read as general sources."""
-    found = (re.match(r"(constant\w*)\(|\w*src\w*\((\w+)", term) for term in operands)
-    return {match[1] or match[2] for match in found if match}
+        if not encoding.literal:
+            return []
+        sizes = {LITERAL: 4, LITERAL64: 8} if self._dialect.has_literal64 else {LITERAL: 4}
+        sources = [encoding.fields[name] for name in names if name in _SOURCE_FIELDS]
+        return [(f.mask, f.write(0, code), size) for f in sources for code, size in sizes.items()]
 
 
 class _Decoder:

@@ -23,8 +23,9 @@ class Term:
         name, _, arguments = source.removesuffix(")").partition("(")
         if not source.endswith(")"):
             name, arguments = "verbatim", source
+        self.name = name
         self._print = TERMS[name]
-        self._arguments = [int(a) if a.isdigit() else a for a in arguments.split(",") if a]
+        self.arguments = [int(a) if a.isdigit() else a for a in arguments.split(",") if a]
         self._memo: tuple[int, dict[int, str]] = (0, {})
 
     def text(self, word: int) -> str:
@@ -32,7 +33,7 @@ class Term:
         text = texts.get(word & mask)
         if text is None:
             instruction = Instruction(word, self._dialect)
-            text = self._print(instruction, *self._arguments)
+            text = self._print(instruction, *self.arguments)
             if instruction.bits_read & ~mask or len(texts) > _MAX_REMEMBERED:
                 mask, texts = self._memo = (mask | instruction.bits_read, {})
             texts[word & mask] = text
@@ -44,6 +45,10 @@ def split(pattern: str, *, wave64: bool = False) -> tuple[list[str], list[str]]:
     operands, _, modifiers = pattern.partition(";")
     choice = -1 if wave64 else 0
     return [term.split("|")[choice] for term in operands.split()], modifiers.split()
+
+
+def join(operands: list[str], modifiers: list[str]) -> str:
+    return " ".join([*operands, ";", *modifiers] if modifiers else operands)
 
 
 class Printer:

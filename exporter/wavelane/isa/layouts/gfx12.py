@@ -74,7 +74,7 @@ WMMA_SCALE = Encoding(
 
 GFX1250 = GFX12.revised(
     GFX12["smem"].moved("scale_offset=56"),
-    *with_dpp(VOP3.moved(f"{gfx9.BITOP3} scale_sel=14:11")),
+    *with_dpp(VOP3.moved(f"{gfx9.BITOP3} scale_sel=14:11 fi=11 bound_ctrl=12")),
     *with_dpp(VOP3P.moved(f"op=23:16 matrix_a_fmt=13:11 matrix_b_fmt=14,60:59 {_SCALE_LOAD}")),
     *(VOPD3, WMMA_SCALE),
     VFLAT.moved("scale_offset=48"),

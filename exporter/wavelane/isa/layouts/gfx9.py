@@ -82,7 +82,7 @@ GFX908 = Architecture(
 # From here on, memory data and MFMA results can be in either register file.
 GFX90A = GFX908.revised(
     VOP3P.moved(f"{MFMA} vdst_acc=15 src2_acc=15"),
-    DS.moved("vdst_acc=25 vdata_acc=25 vdata1_acc=25"),
+    DS.moved("vdst_acc=25 vdata_acc=25 vdata1_acc=25 vgws=39:32 vgws_acc=25"),
     FLAT.moved("vdst_acc=55 vdata_acc=55 scc=25"),
     MUBUF.moved("vdata_acc=55 tfe= scc=15"),
     MTBUF.moved("vdata_acc=55 scc=53"),

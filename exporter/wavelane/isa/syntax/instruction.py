@@ -25,7 +25,7 @@ class Dialect:
         self.encoding = encoding
         self.table = table
         self.generation = ARCHITECTURES[family].generation
-        self.is_gfx1250 = self.has_literal64 = family == "gfx1250"
+        self.has_literal64 = family == "gfx1250"
 
 
 class Instruction:

@@ -13,9 +13,10 @@ def _is_null(inst: Instruction, field: str) -> bool:
 def _smem_offsets(inst: Instruction, offset: int) -> tuple[str | None, int | None]:
     """The register offset and the immediate offset, where the instruction has them."""
     if inst.dialect.generation >= 10:
-        if offset and _is_null(inst, "soffset"):
-            return None, offset
-        return scalar_name(inst, inst["soffset"], 1), offset or None
+        immediate = offset if offset or inst.dialect.generation >= 12 else None
+        if immediate is not None and _is_null(inst, "soffset"):
+            return None, immediate
+        return scalar_name(inst, inst["soffset"], 1), immediate
     register = scalar_name(inst, inst["soffset"], 1) if inst["soe"] else None
     if inst["imm"]:
         return register, offset
@@ -113,7 +114,8 @@ def temporal_hint(inst: Instruction, access: str) -> str:
         names = names | {3: "BYPASS"}
     if hint in names:
         return f"th:TH_{access.upper()}_{names[hint]}"
-    return f"th:{hint:#x}" if hint else ""
+    prefix = "TH_ATOMIC_" if access == "atomic" else ""
+    return f"th:{prefix}{hint:#x}" if hint else ""
 
 
 @term

@@ -50,22 +50,26 @@ def _bit_list(name: str, bits: list[int], usual: int) -> str:
     return "" if set(bits) == {usual} else f"{name}:[{','.join(map(str, bits))}]"
 
 
+def _picked(inst: Instruction, field: str, picks: tuple[int | str, ...]) -> list[int]:
+    return [inst[field] >> pick & 1 if isinstance(pick, int) else 0 for pick in picks]
+
+
 @term
 def bits(inst: Instruction, field: str, *picks: int | str) -> str:
     """One bit of the field for each operand; `_` stands for an operand that has none."""
-    return _bit_list(field, [inst[field] >> p & 1 if isinstance(p, int) else 0 for p in picks], 0)
+    return _bit_list(field, _picked(inst, field, picks), 0)
 
 
 @term
-def bits_unless_set(inst: Instruction, field: str, count: int) -> str:
-    """The high halves of packed operands, which are the usual choice."""
-    return _bit_list(field, [inst[field] >> bit & 1 for bit in range(count)], 1)
+def bits_unless_set(inst: Instruction, field: str, *picks: int | str) -> str:
+    """As `bits`, for the high halves of packed operands, where 1 is the usual choice."""
+    return _bit_list(field, _picked(inst, field, picks), 1)
 
 
 @term
 def matrix_neg(inst: Instruction) -> str:
     """Double-precision MFMA negates its inputs with the bits that elsewhere permute lanes."""
-    return _bit_list("neg", [inst["blgp"] >> bit & 1 for bit in range(3)], 0)
+    return _bit_list("neg", _picked(inst, "blgp", (0, 1, 2)), 0)
 
 
 @term

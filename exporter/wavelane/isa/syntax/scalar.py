@@ -24,6 +24,11 @@ def hexadecimal(inst: Instruction, field: str) -> str:
 
 
 @term
+def signed_hexadecimal(inst: Instruction, field: str) -> str:
+    return hex(inst.signed(field))
+
+
+@term
 def number(inst: Instruction, field: str) -> str:
     """Decimal within the range of inline constants."""
     return str(inst[field]) if inst[field] <= 64 else hex(inst[field])

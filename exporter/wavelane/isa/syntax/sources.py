@@ -14,8 +14,15 @@ _INLINE_INTEGERS = {_ZERO + n: n for n in range(65)} | {_ZERO + 64 + n: -n for n
 _INVERSE_TWO_PI = 248
 _INLINE_FLOATS = dict(enumerate((0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, 0.15915494), 240))
 
-TYPES = ("b32", "f16", "bf16", "i16", "v2f16", "v2bf16", "i64", "f64")
-"""Operand types, as far as they differ in how constants print."""
+TYPES = ("b32", "f16", "bf16", "i16", "v2f16", "v2bf16", "splat_f16", "i64", "f64")
+"""Operand types, as far as they differ in how constants print.
+
+An inline constant fills the low half of a `v2` operand, and both halves of a `splat` one.
+"""
+CONSTANT_SIZES = {"constant": 4, "constant_number": 4, "constant64": 8}
+"""The terms that always stand for a literal, with its size in bytes."""
+GENERAL_SOURCES = ("src", "half_src", "av_src", "acc_src")
+"""The terms whose field can ask for a literal."""
 
 
 @cache
@@ -33,6 +40,8 @@ def _float_bits(type: str) -> dict[int, int]:
 def _is_inline(value: int, type: str) -> bool:
     if type == "i64":
         return value <= 64
+    if type == "splat_f16":
+        return value >> 16 == value & 0xFFFF and _is_inline(value, "f16")
     bits = 16 if type in ("f16", "bf16") else 32
     value &= (1 << bits) - 1
     return -16 <= sign_extend(value, bits) <= 64 or value in _float_bits(type).values()
