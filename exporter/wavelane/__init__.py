@@ -1,3 +1,30 @@
-"""Turn what AMD's GPU profilers record into Perfetto timelines."""
+"""Turn what AMD's GPU profilers record into Perfetto timelines.
+
+The names listed here are the whole Python surface. They load on first use, so that importing the
+package does not import Numba.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+__all__ = ["Capture", "Conversion", "WavelaneError", "convert", "load"]
+
+_HOMES = {
+    "Capture": "wavelane.api.capture",
+    "Conversion": "wavelane.api.conversion",
+    "WavelaneError": "wavelane.diagnostics",
+    "convert": "wavelane.api.conversion",
+    "load": "wavelane.api.capture",
+}
+
+if TYPE_CHECKING:
+    from wavelane.api.capture import Capture, load
+    from wavelane.api.conversion import Conversion, convert
+    from wavelane.diagnostics import WavelaneError
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'wavelane' has no attribute {name!r}")
+        return getattr(importlib.import_module(_HOMES[name]), name)

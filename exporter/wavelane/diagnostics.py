@@ -1,7 +1,7 @@
 """Errors that stop a run, and named, counted problems that do not."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 
 class WavelaneError(Exception):
@@ -29,10 +29,21 @@ class Diagnostic:
     detail: str = ""
     """What is particular to the first occurrence, such as a byte offset or a name."""
 
-    def __str__(self) -> str:
+    def as_json(self) -> dict[str, str | int | bool]:
+        return {
+            **asdict(self.problem),
+            "file": self.file,
+            "count": self.count,
+            "detail": self.detail,
+        }
+
+    @property
+    def place(self) -> str:
         notes = [f"{self.count:,} times"] * (self.count > 1) + [self.detail] * bool(self.detail)
-        suffix = f" ({'; '.join(notes)})" if notes else ""
-        return f"{self.file}: {self.problem.message}{suffix}"
+        return f"{self.file} ({'; '.join(notes)})" if notes else self.file
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.problem.message}"
 
 
 class Diagnostics:

@@ -116,6 +116,15 @@ class Column(NamedTuple):
     """Not read for coded text, floats and booleans, whose type says it."""
     present: Flags | None = None
 
+    def take(self, rows: Ints) -> "Column":
+        values = self.values
+        taken = (
+            Coded(values.texts, values.codes[rows]) if isinstance(values, Coded) else values[rows]
+        )
+        return self._replace(
+            values=taken, present=None if self.present is None else self.present[rows]
+        )
+
 
 @dataclass(frozen=True)
 class Annotations:

@@ -31,6 +31,8 @@ class Class(IntEnum):
     MOV64 = auto()
 
 
+MATRIX_PREFIXES = ("v_mfma", "v_smfma", "v_wmma", "v_swmma")
+
 _ANY = (9, 10, 11, 12)
 _PREFIXES: list[tuple[Class, tuple[int, ...], str]] = [
     (Class.BRANCH, _ANY, "s_branch s_cbranch"),

@@ -35,8 +35,6 @@ class Batch:
 
     waves: NDArray[Any]
     pieces: NDArray[Any]
-    entry_ids: Ints
-    entry_addresses: Ints
     records: NDArray[Any]
     states: NDArray[Any]
     other_simd: NDArray[Any]
@@ -115,7 +113,8 @@ class Decoder:
         jumps = self._jumps[: self._builder.jumps]
         ids, addresses = self._survey.addresses.translate(jumps["position"], ints(jumps["address"]))
         at_entry = jumps["address"] == lanes.AT_ENTRY
-        ids[at_entry], addresses[at_entry] = self._survey.entries_at(jumps["position"][at_entry])
+        launched = self._survey.stays_at(jumps["position"][at_entry])
+        ids[at_entry], addresses[at_entry] = launched["code_object_id"], launched["address"]
         instructions = self._lanes["anchors"]["instruction"]
         instructions[jumps["lane"], jumps["anchor"]] = self._program.locate(ids, addresses)
         self._builder.jumps = 0
@@ -149,8 +148,7 @@ class Decoder:
         waves["end"][unfinished] = guessed_end[unfinished]
         self._report(waves[is_last])
         other_simd = self._other_simd[: self._builder.other_simd].copy()
-        entries = survey.entries_at(waves["position"])
-        return Batch(waves, pieces, *entries, records, states, other_simd, self._stream.bytes_read)
+        return Batch(waves, pieces, records, states, other_simd, self._stream.bytes_read)
 
     def _report(self, waves: NDArray[Any]) -> None:
         name, astray = self._survey.buffer.name, waves["mismatches"] + waves["skipped"] > 0

@@ -94,6 +94,7 @@ class Occupancy:
             layout.column(tokens, "no_group") == 0
         )
         return {
+            "position": tokens["position"].copy(),
             **self._places(tokens),
             "begin": np.where(matches["orphan"], 0, tokens["time"]),
             "end": np.where(closed_by == _NONE, end_cycles, time[closed_by]),

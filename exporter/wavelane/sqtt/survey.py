@@ -7,7 +7,7 @@ import numpy as np
 
 from wavelane.codeobj.library import Library
 from wavelane.diagnostics import Diagnostics, Problem
-from wavelane.model import Ints, Table, ints
+from wavelane.model import Flags, Ints, Table, ints
 from wavelane.sqtt import events, occupancy, problems, registers
 from wavelane.sqtt.addresses import AddressMap
 from wavelane.sqtt.layouts import GFX9
@@ -21,6 +21,14 @@ MAX_DAMAGED_TOKENS = 16
 """Decoding falls back into step after a stray bad token. After this many it gives up."""
 _MAX_INFERRED_ENTRIES = 64
 _KINDS = (*occupancy.KINDS, *registers.KINDS, *events.KINDS, Kind.REALTIME, Kind.DAMAGED)
+_INSTRUCTION_KINDS = (
+    Kind.ISSUE,
+    Kind.INST,
+    Kind.VALU,
+    Kind.VALU_RANKED,
+    Kind.IMMED_ONE,
+    Kind.IMMED_MASK,
+)
 
 
 class Survey:
@@ -58,6 +66,16 @@ class Survey:
         known = self._target or next(filter(None, map(self._library.target_of, ids)), None)
         return known or ("gfx950" if self.header.says_gfx950 else None)
 
+    @functools.cached_property
+    def has_instructions(self) -> bool:
+        return any(len(block) for block in TokenStream(self.buffer, *_INSTRUCTION_KINDS))
+
+    @functools.cached_property
+    def is_traced(self) -> Flags:
+        """Which of `stays` are waves whose instructions are in the buffer."""
+        on_simd = (self.stays["simd"] == self.header.simds[0]) | (self.layout is GFX9)
+        return np.asarray((self.stays["cu"] == self.header.cu) & on_simd & self.has_instructions)
+
     @property
     def occupancy(self) -> Table:
         return self._occupancy.records(self._entries, of_kind(self.tokens, Kind.MISC))
@@ -77,14 +95,18 @@ class Survey:
             **registers.dispatch_resources(self.layout, self._compute, starts, is_gfx950),
         }
 
-    def entries_at(self, positions: Ints) -> tuple[Ints, Ints]:
-        """The entry PC of the wave that each token launched; (0, 0) for other tokens."""
-        starts = np.append(self._occupancy.tokens["position"], 2**62)
-        rows = starts.searchsorted(positions)
-        launched = starts[rows] == positions
-        ids, addresses = np.zeros((2, len(positions)), np.int64)
-        ids[launched], addresses[launched] = (column[rows[launched]] for column in self._entries)
-        return ids, addresses
+    def stays_at(self, positions: Ints) -> Table:
+        """The rows of `stays` that the tokens at these positions began; for others, zeros."""
+        known = self.stays["position"]
+        rows = np.minimum(known.searchsorted(positions), len(known) - 1)
+        found = known[rows] == positions if len(known) else np.zeros(len(positions), np.bool_)
+        table = {
+            name: np.zeros(len(positions), column.dtype) for name, column in self.stays.items()
+        }
+        for name, column in table.items():
+            column[found] = self.stays[name][rows[found]]
+        table["workgroup"][~found] = -1
+        return table
 
     def _scan(self) -> Tokens:
         stream, blocks, damaged = TokenStream(self.buffer, *_KINDS), [], 0

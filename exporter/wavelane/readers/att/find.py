@@ -1,6 +1,7 @@
 """Find the thread traces among the input files, and group them by dispatch."""
 
 import functools
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -54,7 +55,7 @@ def find_dispatches(
                 id=name.dispatch,
                 library=code.library(file, name, description, described.code_object_id),
                 stated_kernel=described.kernel,
-                stated_target=description.target and description.target.lower(),
+                stated_target=(description.target or "").lower() or _agent_target(file, name),
             )
         dispatch = dispatches[key]
         dispatch.engines.append(Engine(att, name.se or 0, buffer, dispatch, diagnostics))
@@ -69,6 +70,14 @@ def find_dispatches(
 def _description_of(file: File, name: BufferName) -> File | None:
     paths = (file.path.with_name(n) for n in ("case.json", f"{name.prefix[:200]}_kernel.txt"))
     return next((file.sibling(path) for path in paths if path.is_file()), None)
+
+
+def _agent_target(file: File, name: BufferName) -> str | None:
+    """The GPU's name from rocprofv3's list of agents, if all its GPUs are of one kind."""
+    path = file.path.with_name(f"{name.prefix[:200]}_agent_info.csv")
+    agents = path.read_bytes().lower() if path.is_file() else b""
+    targets = set(re.findall(rb"\bgfx[0-9a-f]+\b", agents))
+    return targets.pop().decode() if len(targets) == 1 else None
 
 
 def _describe(file: File | None) -> Description:

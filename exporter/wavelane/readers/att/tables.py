@@ -26,8 +26,8 @@ def _waves(engines: Sequence[Engine]) -> Iterator[Columns]:
     for engine in engines:
         waves = np.concatenate([b.waves[b.pieces["is_last"] == 1] for b in engine.batches()])
         waves = waves[np.argsort(waves["number"])]
-        ids, addresses = engine.survey.entries_at(waves["position"])
-        entries = {"code_object_id": ids, "address": addresses}
+        stays = engine.survey.stays_at(waves["position"])
+        entries = {name: stays[name] for name in ("code_object_id", "address")}
         yield {
             "att": np.full(len(waves), engine.att),
             "wave": first + waves["number"],

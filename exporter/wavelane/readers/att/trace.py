@@ -1,7 +1,8 @@
 """A thread trace as the rest of the program sees it: dispatches, each with its shader engines."""
 
+import collections
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -16,6 +17,15 @@ from wavelane.sqtt.stream import Buffer
 from wavelane.sqtt.survey import Survey
 
 UNKNOWN_KERNEL = "unknown kernel"
+
+
+@dataclass
+class Totals:
+    """Of the waves on the traced unit."""
+
+    waves: int = 0
+    instructions: int = 0
+    without_pc: int = 0
 
 
 @dataclass(eq=False)
@@ -40,6 +50,21 @@ class Dispatch:
                 waves[name] = waves.get(name, 0) + int(count)
         stated = [full_name(self.stated_kernel)] if self.stated_kernel else []
         return sorted(waves, key=lambda name: -waves[name]) or stated
+
+    @functools.cached_property
+    def traced_engines(self) -> list["Engine"]:
+        return [engine for engine in self.engines if engine.survey.has_instructions]
+
+    @functools.cached_property
+    def span_cycles(self) -> tuple[int, int]:
+        """From the first wave's start to the last one's end, each by the clock of its engine."""
+        begin, end = (
+            np.concatenate([engine.survey.stays[name] for engine in self.engines])
+            for name in ("begin", "end")
+        )
+        if not len(begin):
+            return 0, max(engine.survey.end_cycles for engine in self.engines)
+        return int(begin.min()), int(max(end.max(), begin.min()))
 
     @property
     def target(self) -> str | None:
@@ -68,7 +93,7 @@ class Engine:
     buffer: Buffer
     dispatch: Dispatch
     diagnostics: Diagnostics
-    _decoded: bool = False
+    _totals: Totals | None = None
 
     @functools.cached_property
     def survey(self) -> Survey:
@@ -77,11 +102,23 @@ class Engine:
 
     def batches(self, *, states: bool = False) -> Iterator[Batch]:
         """Decode the traced waves. What goes wrong is counted once, however often this runs."""
-        found = Diagnostics()
-        yield from Decoder(self.survey, self.dispatch.program, found, states=states)
-        if not self._decoded:
-            self._decoded = True
+        found, totals = Diagnostics(), Totals()
+        for batch in Decoder(self.survey, self.dispatch.program, found, states=states):
+            finished = batch.waves[batch.pieces["is_last"] == 1]
+            totals.waves += len(finished)
+            totals.instructions += int(finished["instructions"].sum())
+            totals.without_pc += int(finished["unplaced"].sum())
+            yield batch
+        if self._totals is None:
+            self._totals = totals
             self.diagnostics.extend(found)
+
+    @property
+    def totals(self) -> Totals:
+        if self._totals is None:
+            collections.deque(self.batches(), maxlen=0)
+        assert self._totals is not None
+        return self._totals
 
     def kernel_names(self, entries: dict[str, Ints]) -> Coded:
         """The full kernel name for each row's `code_object_id` and `address`."""
@@ -93,3 +130,8 @@ class Engine:
             [self.dispatch.kernel_at(int(ids[i]), int(addresses[a])) for i, a in pcs]
         )
         return Coded(names.texts, ints(names.codes[codes]))
+
+
+def engines_of(dispatches: Iterable[Dispatch]) -> list[Engine]:
+    """In the order of their files, which is the order in which waves are numbered."""
+    return sorted((e for dispatch in dispatches for e in dispatch.engines), key=lambda e: e.att)

@@ -1,0 +1,5 @@
+"""`python -m wavelane`."""
+
+from wavelane.cli import main
+
+raise SystemExit(main())

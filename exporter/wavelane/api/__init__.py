@@ -1,0 +1,1 @@
+"""The Python surface. Import its names from `wavelane` itself."""

@@ -1,0 +1,48 @@
+"""The `wavelane` command: arguments, progress and exit codes. Commands import what they use."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from wavelane import __version__
+from wavelane.cli import console
+from wavelane.cli.convert import convert
+from wavelane.cli.export import export
+from wavelane.cli.info import info
+from wavelane.cli.open import open_
+from wavelane.diagnostics import WavelaneError
+
+_UNUSABLE, _INTERRUPTED, _CLOSED_PIPE = 2, 130, 141
+
+app = App(
+    name="wavelane",
+    help="Turn what AMD's GPU profilers record into Perfetto timelines.",
+    version=__version__,
+    help_format="plaintext",
+    default_parameter=Parameter(negative=()),
+    result_action="return_int_as_exit_code_else_zero",
+)
+for rank, command in enumerate((convert, open_, info, export)):
+    app.command(command, sort_key=rank)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        status = app(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except CycloptsError as error:
+        console.error(
+            f"{error}\nSee `wavelane {' '.join([*(error.command_chain or ()), '--help'])}`."
+        )
+        return _UNUSABLE
+    except WavelaneError as error:
+        console.error(str(error))
+        return _UNUSABLE
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit.
+        return _CLOSED_PIPE
+    return int(status)

@@ -1,0 +1,86 @@
+"""Results on stdout; warnings, errors and progress on stderr."""
+
+import contextlib
+import re
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import TextIO
+
+from wavelane.diagnostics import Diagnostic
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_FILES_NAMED = 3
+_PROGRESS_AFTER_SECONDS = 0.5
+
+
+def say(text: str, stream: TextIO | None = None) -> None:
+    """Names come from files, so control characters are shown and not obeyed."""
+    stream = stream or sys.stdout
+    shown = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+    encoding = stream.encoding or "utf-8"
+    print(shown.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+
+
+def note(text: str) -> None:
+    say(text, sys.stderr)
+
+
+def error(text: str) -> None:
+    note("error: " + text.replace("\n", "\n       "))
+
+
+def warn(diagnostics: Iterable[Diagnostic], strict: bool) -> int:
+    """Print one warning per kind of problem. Return the exit status."""
+    by_problem: dict[str, list[Diagnostic]] = {}
+    for entry in diagnostics:
+        by_problem.setdefault(entry.problem.name, []).append(entry)
+    for entries in by_problem.values():
+        places = [entry.place for entry in entries[:_FILES_NAMED]]
+        if more := len(entries[_FILES_NAMED:]):
+            places.append(f"and {more} more files")
+        note("\n         ".join([f"warning: {entries[0].problem.message}", *places]))
+    return int(strict and any(entries[0].problem.loses_data for entries in by_problem.values()))
+
+
+def count(number: int, noun: str) -> str:
+    plural = noun + ("es" if noun.endswith(("ch", "s")) else "s")
+    return f"{number:,} {noun if number == 1 else plural}"
+
+
+def size(size_bytes: int) -> str:
+    return f"{size_bytes / 1e6:,.1f} MB" if size_bytes >= 1e6 else f"{size_bytes / 1e3:.1f} kB"
+
+
+@contextlib.contextmanager
+def working() -> Iterator[Callable[[float], None]]:
+    """Announce compiling, and yield a function that shows the fraction done on a terminal."""
+    from wavelane import jit
+
+    started, show = time.monotonic(), None
+    with contextlib.ExitStack() as stack:
+        notice = "Compiling for this machine. That takes some seconds, on the first run only."
+        stack.enter_context(jit.on_first_compile(lambda: note(notice)))
+
+        def progress(done: float) -> None:
+            nonlocal show
+            if (
+                show is None
+                and sys.stderr.isatty()
+                and time.monotonic() - started > _PROGRESS_AFTER_SECONDS
+            ):
+                show = stack.enter_context(_bar())
+            if show:
+                show(done)
+
+        yield progress
+
+
+@contextlib.contextmanager
+def _bar() -> Iterator[Callable[[float], None]]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("Converting", total=1)
+        yield lambda done: bar.update(task, completed=done)

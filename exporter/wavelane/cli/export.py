@@ -1,0 +1,36 @@
+"""`wavelane export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from wavelane.cli import console
+from wavelane.cli.options import Inputs, Selection, Strict
+
+
+def export(
+    inputs: Inputs,
+    /,
+    *,
+    table: str,
+    output: Annotated[Path, Parameter(alias="-o")],
+    strict: Strict = False,
+    selection: Selection | None = None,
+) -> int:
+    """Write one table of decoded records as CSV or Parquet.
+
+    Example: wavelane export att_output/ --table instructions -o instructions.parquet
+
+    Parameters
+    ----------
+    table
+        waves, instructions, wave_states, occupancy, or another of docs/tables.md.
+    output
+        A name that ends in .csv or .parquet.
+    """
+    with console.working(), (selection or Selection()).load(inputs) as capture:
+        rows = capture.export(table.lower(), output)
+    status = console.warn(capture.diagnostics, strict)
+    console.say(f"Wrote {output}: {console.count(rows, 'row')} of {table}.")
+    return status

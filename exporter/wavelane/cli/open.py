@@ -1,0 +1,74 @@
+"""`wavelane open`."""
+
+import contextlib
+import os
+import tempfile
+import threading
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+from wavelane.cli import console
+from wavelane.cli.convert import trace_name, write_trace
+from wavelane.cli.options import Inputs, Look, Selection
+
+_TRACE_SUFFIXES = (".pftrace", ".perfetto-trace", ".proto")
+
+
+def open_(
+    inputs: Inputs,
+    /,
+    *,
+    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    browser: Annotated[bool, Parameter(negative="--no-browser")] = True,
+    ui: str = "https://ui.perfetto.dev",
+    port: Annotated[int, Parameter(validator=validators.Number(gte=0, lte=65535))] = 9001,
+    selection: Selection | None = None,
+    look: Look | None = None,
+) -> None:
+    """Show a capture or a .pftrace in ui.perfetto.dev. The trace stays on this machine.
+
+    Example: wavelane open att_output/ --dispatch 5
+
+    Parameters
+    ----------
+    output
+        Keep the converted trace here.
+    browser
+        Start the browser, or only print the address.
+    ui
+        The address of the Perfetto UI, if you host your own.
+    port
+        The loopback port to serve on. Any but 9001 takes one more click.
+    """
+    with tempfile.TemporaryDirectory(prefix="wavelane-") as scratch:
+        trace = inputs[0]
+        if len(inputs) > 1 or trace.suffix.lower() not in _TRACE_SUFFIXES or not trace.is_file():
+            trace = output or Path(scratch, trace_name(trace))
+            write_trace(inputs, trace, False, selection, look)
+        _serve(trace, ui, port, browser)
+
+
+def _serve(trace: Path, ui: str, wanted_port: int, browser: bool) -> None:
+    import webbrowser
+
+    from wavelane.viewer import TraceServer
+
+    with TraceServer(trace, ui, wanted_port) as server, contextlib.suppress(KeyboardInterrupt):
+        port = server.server_port
+        if wanted_port not in (0, port):
+            console.note(
+                f"Port {wanted_port} is taken, so the trace opens from a page on port {port}."
+            )
+        if connection := os.environ.get("SSH_CONNECTION", "").split()[2:3]:
+            console.note(
+                "This is an SSH session. On your own machine, forward the port:\n"
+                f"    ssh -N -L {port}:127.0.0.1:{port} {connection[0]}"
+            )
+        console.note("Serving until Ctrl-C. Open this address:")
+        console.say(server.url)
+        if browser and not connection:
+            # A text-mode browser blocks its caller, which has to serve it.
+            threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
+        server.serve_forever()

@@ -1,0 +1,1 @@
+"""Which tracks a timeline has, and what goes on them."""

@@ -1,0 +1,50 @@
+"""Show where data is lost or unsure."""
+
+from collections.abc import Sequence
+
+from wavelane.diagnostics import Diagnostic, Diagnostics
+from wavelane.model import INSTANT, Annotations, Coded, Column, Labels, Sink, Track, ints
+from wavelane.readers.att.trace import Dispatch, Engine
+from wavelane.timeline.att.rows import flat_regions
+from wavelane.timeline.att.styles import Colour
+from wavelane.timeline.att.tracks import DIAGNOSTICS, FlatTracks
+
+
+def draw_incidents(sink: Sink, tracks: FlatTracks, engine: Engine) -> None:
+    """Problems that have a time: a row for each kind, at the top of the dispatch."""
+    for problem, start, end in engine.survey.incidents:
+        name = f"SE{engine.se} {problem.name}"
+        track = tracks.child(tracks.dispatch(engine.dispatch), Track(name, rank=DIAGNOSTICS))
+        label = _add_label(sink, [Diagnostic(problem, engine.buffer.name, len(start))])
+        regions = flat_regions(track, start, end, label)
+        regions.end[regions.end == regions.start] = INSTANT
+        sink.add_regions(regions)
+
+
+def draw_diagnostics(
+    sink: Sink, tracks: FlatTracks, dispatches: Sequence[Dispatch], diagnostics: Diagnostics
+) -> None:
+    """All other problems: a bar for each kind across the whole trace."""
+    engines = [engine for dispatch in dispatches for engine in dispatch.engines]
+    placed = {incident.problem for engine in engines for incident in engine.survey.incidents}
+    begins, ends = zip(*(dispatch.span_cycles for dispatch in dispatches), strict=True)
+    for problem in dict.fromkeys(entry.problem for entry in diagnostics):
+        if problem not in placed:
+            track = tracks.child(tracks.root(), Track(problem.name, rank=DIAGNOSTICS))
+            label = _add_label(sink, [entry for entry in diagnostics if entry.problem == problem])
+            sink.add_regions(flat_regions(track, ints([min(begins)]), ints([max(ends)]), label))
+
+
+def _add_label(sink: Sink, entries: Sequence[Diagnostic]) -> int:
+    """Files are named without their folder, so that a trace does not depend on where it was made."""
+    problem = entries[0].problem
+    files = "\n".join(entry.file.replace("\\", "/").rpartition("/")[2] for entry in entries)
+    columns = [
+        Column("problem", Coded.each([problem.name])),
+        Column("file", Coded.each([files])),
+        Column("count", ints([sum(entry.count for entry in entries)])),
+    ]
+    name, category, colour = (
+        Coded.each([text]) for text in (problem.message, "diagnostic", Colour.DIAGNOSTIC)
+    )
+    return sink.add_labels(Labels(name, category, colour, Annotations.of(1, columns)))

@@ -1,0 +1,93 @@
+"""The names, colours and fixed annotations of instruction and wave slices."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from wavelane import jit
+from wavelane.codeobj.names import short_name
+from wavelane.model import Annotations, Coded, Column, Ints, Kind, Labels, Sink, Table, ints
+from wavelane.readers.att.trace import Engine
+from wavelane.sqtt.program import Program
+from wavelane.sqtt.records import Category
+from wavelane.timeline.att.styles import Colour, style_of
+
+CATEGORIES = 16
+UNUSED, WANTED = 0, -1
+LOOK = jit.struct(label=np.int32, stalled=np.int8, issuing=np.int8, shows_stall=np.bool_)
+"""A `Style` for kernels. Until it has a label, `label` is `UNUSED` or `WANTED`."""
+
+
+def add_plain_labels(
+    sink: Sink, category: str, names: Sequence[str], colours: Sequence[str]
+) -> int:
+    rows = len(names)
+    return sink.add_labels(
+        Labels(Coded.each(names), Coded.repeat(category, rows), Coded.each(colours))
+    )
+
+
+class InstructionLabels:
+    """A label for each instruction and category that occurs.
+
+    `looks` is indexed by `(instruction + 1) * CATEGORIES + category`, so that records with no
+    instruction come first.
+    """
+
+    def __init__(self, sink: Sink, program: Program) -> None:
+        self._sink, self._program = sink, program
+        self.looks = jit.structs(0, LOOK)
+        self.stall = add_plain_labels(sink, "stall", ["stall"], [Colour.STALL])
+
+    def grow(self) -> None:
+        """Make room for the functions that the program has loaded since the last call."""
+        if missing := (len(self._program) + 1) * CATEGORIES - len(self.looks):
+            self.looks = np.concatenate((self.looks, jit.structs(missing, LOOK)), dtype=LOOK)
+
+    def add_wanted(self) -> None:
+        rows = np.flatnonzero(self.looks["label"] == WANTED)
+        numbers, categories = rows // CATEGORIES - 1, list(map(Category, rows % CATEGORIES))
+        texts = [self._program.texts[number] if number >= 0 else "" for number in numbers.tolist()]
+        classes = [category.name.lower() for category in categories]
+        styles = list(map(style_of, texts, categories))
+        ids, addresses = self._program.pcs(numbers)
+        columns = [
+            Column("pc", addresses, Kind.POINTER, numbers >= 0),
+            Column("code_object_id", ids, present=numbers >= 0),
+        ]
+        first = self._sink.add_labels(
+            Labels(
+                name=Coded.each([text or name for text, name in zip(texts, classes, strict=True)]),
+                category=Coded.each([f"inst.{name}" for name in classes]),
+                colour=Coded.each([style.colour for style in styles]),
+                annotations=Annotations.of(len(rows), columns),
+            )
+        )
+        self.looks[rows] = [
+            (label, style.stalled, style.issuing, style.shows_stall)
+            for label, style in enumerate(styles, first)
+        ]
+
+
+def add_kernel_labels(
+    sink: Sink, kernels: Coded, rows: Ints, columns: Sequence[Column] = ()
+) -> int:
+    """Labels of category `wave`, for the kernels with the codes `rows`."""
+    names = Coded.of(map(short_name, kernels.texts.tolist()), rows)
+    annotations = Annotations.of(
+        len(rows), [Column("kernel", Coded(kernels.texts, rows)), *columns]
+    )
+    category, colour = (Coded.repeat(text, len(rows)) for text in ("wave", Colour.WAVE))
+    return sink.add_labels(Labels(names, category, colour, annotations))
+
+
+def wave_columns(engine: Engine, stays: Table) -> list[Column]:
+    """What every wave slice carries, whether or not its instructions were traced."""
+    whole = stays["has_start"] & stays["has_end"]
+    return [
+        Column("se", np.full(len(whole), engine.se)),
+        *(Column(name, ints(stays[name])) for name in ("cu", "simd", "slot")),
+        Column("workgroup", stays["workgroup"], present=stays["workgroup"] >= 0),
+        *(Column(name, stays[name], present=stays["has_start"]) for name in ("me", "pipe")),
+        Column("complete", whole, present=~whole),
+    ]

@@ -1,0 +1,132 @@
+"""How an instruction is drawn, and what its cycles count as in the summary."""
+
+import functools
+from enum import IntEnum, StrEnum, auto
+from typing import NamedTuple
+
+from wavelane.sqtt.classes import MATRIX_PREFIXES
+from wavelane.sqtt.records import Category
+
+LONG_STALL_CYCLES = 16
+
+
+class Colour(StrEnum):
+    """Keys that the UI hashes to the colours named here. tools/palette.py finds them."""
+
+    WAVE = "wave.840"  # pale blue
+    WAIT = "wait.300"  # red
+    BARRIER = "barrier.356"  # purple
+    MATRIX = "matrix.304"  # dark green
+    VALU = "valu.176"  # light green
+    SALU = "salu.261"  # cyan
+    SMEM = "smem.829"  # teal
+    LDS = "lds.982"  # ochre
+    VMEM = "vmem.14"  # blue
+    BRANCH = "branch.664"  # magenta
+    NOP = "nop.1101"  # pale olive
+    STALL = "stall.767"  # pink
+    CONTEXT = "context.110"  # brown
+    MESSAGE = "message.863"  # lilac
+    BVH = "bvh.171"  # sea green
+    DIAGNOSTIC = "diagnostic.364"  # dark red
+    ISSUE = "issue.2463"  # green
+    IDLE = "idle.1963"  # pale cyan
+
+
+class Activity(IntEnum):
+    """What a wave spends a cycle on."""
+
+    ISSUE = 0
+    IDLE = auto()
+    """Between instructions: a register dependency, an instruction fetch, or lost arbitration."""
+    WAIT = auto()
+    WAIT_VMEM = auto()
+    WAIT_LDS_OR_SMEM = auto()
+    BARRIER = auto()
+    NOP = auto()
+    STALL_VALU = auto()
+    STALL_MATRIX = auto()
+    STALL_VMEM = auto()
+    STALL_LDS = auto()
+    STALL_SCALAR = auto()
+    MESSAGE = auto()
+    EXIT = auto()
+    SWITCHED_OUT = auto()
+
+    @property
+    def text(self) -> str:
+        return self.name.lower().replace("_or_", "/").replace("_", " ")
+
+    @property
+    def colour(self) -> Colour:
+        special = {"exit": Colour.MESSAGE, "switched": Colour.CONTEXT}
+        word = self.text.split()[0]
+        return special.get(word) or Colour[word.upper()]
+
+
+class Style(NamedTuple):
+    colour: Colour
+    stalled: Activity
+    issuing: Activity = Activity.ISSUE
+
+    @property
+    def shows_stall(self) -> bool:
+        """A wait is all stall, so a slice for that would say nothing."""
+        return self.stalled not in _WAITING
+
+
+def _all(colour: Colour, activity: Activity) -> Style:
+    return Style(colour, activity, activity)
+
+
+_WAITING = (
+    Activity.WAIT,
+    Activity.WAIT_VMEM,
+    Activity.WAIT_LDS_OR_SMEM,
+    Activity.BARRIER,
+    Activity.NOP,
+)
+_OF_CATEGORY = {
+    Category.SMEM: Style(Colour.SMEM, Activity.STALL_SCALAR),
+    Category.SALU: Style(Colour.SALU, Activity.STALL_SCALAR),
+    Category.VMEM: Style(Colour.VMEM, Activity.STALL_VMEM),
+    Category.FLAT: Style(Colour.VMEM, Activity.STALL_VMEM),
+    Category.LDS: Style(Colour.LDS, Activity.STALL_LDS),
+    Category.VALU: Style(Colour.VALU, Activity.STALL_VALU),
+    Category.JUMP: Style(Colour.BRANCH, Activity.STALL_SCALAR),
+    Category.NEXT: Style(Colour.BRANCH, Activity.STALL_SCALAR),
+    Category.IMMED: _all(Colour.WAIT, Activity.WAIT),
+    Category.CONTEXT: _all(Colour.CONTEXT, Activity.SWITCHED_OUT),
+    Category.MESSAGE: _all(Colour.MESSAGE, Activity.MESSAGE),
+    Category.BVH: Style(Colour.BVH, Activity.STALL_VMEM),
+}
+_VECTOR_COUNTERS = (
+    "vmcnt",
+    "vscnt",
+    "loadcnt",
+    "storecnt",
+    "samplecnt",
+    "bvhcnt",
+    "tensorcnt",
+    "asynccnt",
+)
+_OTHER_COUNTERS = ("lgkmcnt", "dscnt", "kmcnt")
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def style_of(text: str, category: Category) -> Style:
+    """`text` is empty where the code is not at hand."""
+    if text.startswith("s_barrier"):
+        return _all(Colour.BARRIER, Activity.BARRIER)
+    if text.startswith("s_endpgm"):
+        return _all(Colour.MESSAGE, Activity.EXIT)
+    if category == Category.VALU and text.startswith(MATRIX_PREFIXES):
+        return Style(Colour.MATRIX, Activity.STALL_MATRIX)
+    if category == Category.IMMED and text.startswith("s_wait"):
+        if any(counter in text for counter in _VECTOR_COUNTERS):
+            return _all(Colour.WAIT, Activity.WAIT_VMEM)
+        if any(counter in text for counter in _OTHER_COUNTERS):
+            return _all(Colour.WAIT, Activity.WAIT_LDS_OR_SMEM)
+    elif category == Category.IMMED and text:
+        return _all(Colour.NOP, Activity.NOP)
+    return _OF_CATEGORY.get(category, Style(Colour.NOP, Activity.IDLE))

@@ -1,0 +1,152 @@
+"""Which tracks a thread trace has, and where they hang."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from wavelane.model import Counter, Ints, Sink, Track, ints
+from wavelane.readers.att.trace import Dispatch, Engine
+from wavelane.sqtt.header import CUS_PER_ARRAY
+
+# Ranks of the rows in a group. Each leaves room for the numbers of its members.
+DIAGNOSTICS, ACTIVITIES, TRACED, COUNTERS, OTHERS = (step * 10**6 for step in range(5))
+_WAVES = Counter(unit="waves")
+_SLOTS, _SIMDS = 32, 4
+
+
+def unit_name(engine: Engine, cu: int) -> str:
+    if engine.survey.layout.generation == 9:
+        return f"CU{cu}"
+    return f"SA{cu // CUS_PER_ARRAY} WGP{cu % CUS_PER_ARRAY}"
+
+
+def dispatch_names(dispatches: Sequence[Dispatch]) -> dict[Dispatch, str]:
+    """Just enough of process, GPU and id to tell them apart."""
+    processes, agents = ({getattr(d, name) for d in dispatches} for name in ("process", "agent"))
+    last_parts = {process.rpartition("/")[2] for process in processes}
+    names = {}
+    for dispatch in dispatches:
+        process = (
+            dispatch.process.rpartition("/")[2]
+            if len(last_parts) == len(processes)
+            else dispatch.process
+        )
+        parts = [
+            process if len(processes) > 1 or dispatch.id is None else "",
+            f"GPU {dispatch.agent}" if len(agents) > 1 and dispatch.agent is not None else "",
+            f"Dispatch {dispatch.id}" if dispatch.id is not None else "",
+        ]
+        names[dispatch] = " ".join(filter(None, parts))
+    return names
+
+
+class FlatTracks:
+    """The default: as shallow as can be, under one root, which is the only one the UI expands.
+
+    A level with one member is no track of its own, but part of a name.
+    """
+
+    def __init__(self, sink: Sink, dispatches: Sequence[Dispatch], description: str) -> None:
+        self._sink, self._dispatches, self._description = sink, dispatches, description
+        self._names = dispatch_names(dispatches)
+        self._ids: dict[Hashable, int] = {}
+
+    def root(self) -> int:
+        if len(self._dispatches) == 1:
+            return self.dispatch(self._dispatches[0])
+        return self._get("root", Track("Thread traces", description=self._description))
+
+    def dispatch(self, dispatch: Dispatch) -> int:
+        traced, name = dispatch.traced_engines, self._names[dispatch]
+        if len(traced) == 1:
+            name = f"{name} {self._traced_name(traced[0])}"
+        parent = self.root() if len(self._dispatches) > 1 else 0
+        rank = TRACED + self._dispatches.index(dispatch)
+        return self._get(dispatch, Track(name, parent, rank, description=self._description))
+
+    def traced(self, engine: Engine) -> int:
+        """The group of a traced compute unit."""
+        parent = self.dispatch(engine.dispatch)
+        if len(engine.dispatch.traced_engines) == 1:
+            return parent
+        return self._get(
+            ("traced", engine), Track(self._traced_name(engine), parent, TRACED + engine.se)
+        )
+
+    def others(self, engine: Engine) -> int:
+        """A counter of the waves whose instructions were not traced."""
+        units = "CUs" if engine.survey.layout.generation == 9 else "SIMDs"
+        which = "other " if engine in engine.dispatch.traced_engines else "all "
+        name = f"SE{engine.se} {which}{units}"
+        if len(engine.dispatch.engines) == 1:
+            name = f"{which.title()}{units}"
+        track = Track(name, self.dispatch(engine.dispatch), OTHERS + engine.se, _WAVES)
+        return self._get(("others", engine), track)
+
+    def unit(self, engine: Engine, cu: int) -> int:
+        """A counter of the untraced waves on one compute unit."""
+        return self._get(
+            (engine, cu), Track(unit_name(engine, cu), self.others(engine), cu, _WAVES)
+        )
+
+    def child(self, parent: int, track: Track) -> int:
+        return self._get((parent, track.name), replace(track, parent=parent))
+
+    def slots(
+        self, engine: Engine, places: dict[str, Ints], traced: bool, states: bool = False
+    ) -> Ints:
+        """The row of each wave, by its `cu`, `simd` and `slot`."""
+        keys = (places["cu"] * _SIMDS + places["simd"]) * _SLOTS + places["slot"]
+        distinct, rows = np.unique(keys, return_inverse=True)
+        tracks = []
+        for key in distinct.tolist():
+            if (engine, key, traced, states) not in self._ids:
+                cu, place = divmod(key, _SIMDS * _SLOTS)
+                parent, name = self._slot_home(engine, cu, *divmod(place, _SLOTS), traced)
+                track = Track(name + " state" * states, parent, TRACED + 2 * place + states)
+                self._get((engine, key, traced, states), track)
+            tracks.append(self._ids[engine, key, traced, states])
+        return ints(tracks)[rows]
+
+    def _slot_home(
+        self, engine: Engine, cu: int, simd: int, slot: int, traced: bool
+    ) -> tuple[int, str]:
+        return self.traced(engine) if traced else self.unit(engine, cu), f"SIMD {simd} slot {slot}"
+
+    def _traced_name(self, engine: Engine) -> str:
+        return f"SE{engine.se} {unit_name(engine, engine.buffer.header.cu)} (traced)"
+
+    def _get(self, key: Hashable, track: Track) -> int:
+        if key not in self._ids:
+            self._ids[key] = self._sink.add_track(track)
+        return self._ids[key]
+
+
+class TreeTracks(FlatTracks):
+    """Every level of the hardware: GPU, dispatch, shader engine, compute unit, SIMD, wave slot."""
+
+    def root(self) -> int:
+        return self._gpu(self._dispatches[0])
+
+    def dispatch(self, dispatch: Dispatch) -> int:
+        rank = TRACED + self._dispatches.index(dispatch)
+        return self._get(dispatch, Track(self._names[dispatch], self._gpu(dispatch), rank))
+
+    def others(self, engine: Engine) -> int:
+        track = Track(f"SE{engine.se}", self.dispatch(engine.dispatch), TRACED + engine.se, _WAVES)
+        return self._get(engine, track)
+
+    def traced(self, engine: Engine) -> int:
+        name = f"{unit_name(engine, engine.buffer.header.cu)} (traced)"
+        return self._get(("traced", engine), Track(name, self.others(engine), -1))
+
+    def _slot_home(
+        self, engine: Engine, cu: int, simd: int, slot: int, traced: bool
+    ) -> tuple[int, str]:
+        unit = self.traced(engine) if traced else self.unit(engine, cu)
+        return self.child(unit, Track(f"SIMD {simd}", rank=TRACED + simd)), f"wave slot {slot}"
+
+    def _gpu(self, dispatch: Dispatch) -> int:
+        name = "GPU" if dispatch.agent is None else f"GPU {dispatch.agent}"
+        return self._get(("gpu", dispatch.agent), Track(name, description=self._description))
