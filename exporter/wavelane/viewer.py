@@ -40,7 +40,7 @@ document.querySelector("button").onclick = () => {
 
 
 class TraceServer(ThreadingHTTPServer):
-    """Serves `trace` and nothing else, under a path that other users of the machine cannot guess."""
+    """Serves `trace` and nothing else, under a path that other local users cannot guess."""
 
     allow_reuse_address = os.name != "nt"  # On Windows that would take a port which is in use.
 

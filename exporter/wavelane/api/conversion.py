@@ -53,7 +53,7 @@ def convert(
         raise TypeError(f"give {', '.join(selection)} to load(), which made this Capture")
 
     capture, path, done = inputs, Path(output), 0
-    total = sum(engine.buffer.size_bytes for engine in engines_of(capture._dispatches))
+    total = sum(engine.size_bytes for engine in engines_of(capture._dispatches))
 
     def advance(size_bytes: int) -> None:
         nonlocal done

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -24,7 +24,8 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_int_as_exit_code_else_zero",
 )
-for rank, command in enumerate((convert, open_, info, export)):
+_COMMANDS: list[Callable[..., int | None]] = [convert, open_, info, export]
+for rank, command in enumerate(_COMMANDS):
     app.command(command, sort_key=rank)
 
 

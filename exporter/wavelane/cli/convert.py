@@ -48,6 +48,7 @@ def write_trace(
     console.say(
         f"Wrote {result.path} ({console.size(result.size_bytes)}): "
         f"{count(result.dispatches, 'dispatch')}, {count(result.waves, 'wave')}, "
-        f"{count(result.instructions, 'instruction')} of {count(result.traced_waves, 'traced wave')}."
+        f"{count(result.instructions, 'instruction')} of "
+        f"{count(result.traced_waves, 'traced wave')}."
     )
     return status

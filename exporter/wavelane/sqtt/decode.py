@@ -152,7 +152,7 @@ class Decoder:
 
     def _report(self, waves: NDArray[Any]) -> None:
         name, astray = self._survey.buffer.name, waves["mismatches"] + waves["skipped"] > 0
-        self._diagnostics.add(problems.CODE_MISMATCH, name, np.count_nonzero(astray))
+        self._diagnostics.add(problems.CODE_MISMATCH, name, astray.sum())
         self._diagnostics.add(problems.CODE_MISSING, name, waves["unplaced"][~astray].sum())
 
 

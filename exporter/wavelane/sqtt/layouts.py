@@ -152,7 +152,7 @@ GFX12 = Layout(
 RANKED_VALU = [
     (rank, delta) for rank, most in enumerate([4, 4, 4, 2, 2]) for delta in range(1, most + 1)
 ]
-"""What each code of MI400's one-byte VALU token means. Rank 0 is the slot that used the VALU last."""
+"""The rank and delta of each code of MI400's one-byte VALU token. Rank 0 used the VALU last."""
 _INST400: _Fields = {"slot": (7, 11), "op": (12, 20)}
 _MI400_FORMS = _changed(
     GFX12,
@@ -164,7 +164,7 @@ _MI400_FORMS = _changed(
     form(Kind.INST, "1010", 24, delta=(3, 5), **_INST400),
     form(Kind.IMMED_ONE, "1101", 16, delta=(7, 9), slot=(10, 14)),
     form(Kind.WAVE_END, "1000001", 24, **_PLACE12),
-    form(Kind.WAVE_END, "10101", 24, **(_PLACE12 | {"delta": (5, 7)})),
+    form(Kind.WAVE_END, "10101", 24, delta=(5, 7), **_place(10, 4, 17)),
     form(
         Kind.MISC, "1010001", 24, delta=(7, 9), what=(10, 16), first=18, last=19, cluster=(20, 23)
     ),

@@ -85,7 +85,7 @@ class Occupancy:
         return table
 
     def stays(self, entries: tuple[Ints, Ints], end_cycles: int) -> Table:
-        """One row per stay of a wave in a slot. One that is not `complete` lacks its start or end."""
+        """One row per stay of a wave in a slot. One still `running` lasts until `end_cycles`."""
         layout, time = self.header.layout, self.tokens["time"]
         rows = np.flatnonzero(self.matches["starts"] | self.matches["orphan"])
         tokens, matches = self.tokens[rows], self.matches[rows]
@@ -115,7 +115,7 @@ class Occupancy:
         return {"cu": cu, "simd": column(tokens, "simd"), "slot": column(tokens, "slot")}
 
     def _clusters(self, misc: Tokens) -> Ints:
-        """MI400: a MISC token names the cluster of the launches after it, or of just one if `last`."""
+        """MI400: a MISC token names the cluster of later launches, or of one if `last`."""
         layout = self.header.layout
         first, last = layout.column(misc, "first"), layout.column(misc, "last")
         misc, last = misc[first | last == 1], last[first | last == 1]

@@ -6,9 +6,9 @@ from wavelane import jit
 from wavelane.model import Ints, Table, ints
 from wavelane.sqtt.header import CUS_PER_ARRAY
 from wavelane.sqtt.layouts import GFX9
-from wavelane.sqtt.stream import TokenStream
-from wavelane.sqtt.survey import Survey
-from wavelane.sqtt.tokens import Kind, of_kind
+from wavelane.sqtt.registers import Writes
+from wavelane.sqtt.stream import Buffer, TokenStream
+from wavelane.sqtt.tokens import Kind, Layout, Tokens, of_kind
 from wavelane.sqtt.userdata import read_clock_samples
 
 COUNTERS_PER_BANK = 4
@@ -17,14 +17,14 @@ _BANKS = 4
 _CYCLES_PER_CU = 4  # The units report in turn, though all are sampled at once.
 
 
-def realtime(survey: Survey) -> Table:
-    if survey.layout is GFX9:
-        cycles, ticks = read_clock_samples(survey.user_writes)
+def realtime(layout: Layout, tokens: Tokens, user_writes: Writes) -> Table:
+    if layout is GFX9:
+        cycles, ticks = read_clock_samples(user_writes)
     else:
-        tokens = of_kind(survey.tokens, Kind.REALTIME)
-        ticks = survey.layout.column(tokens, "value")
+        tokens = of_kind(tokens, Kind.REALTIME)
+        ticks = layout.column(tokens, "value")
         cycles, ticks = tokens["time"][ticks > 0], ticks[ticks > 0]
-    if survey.layout.generation == 12:
+    if layout.generation == 12:
         count = _merge_stale(cycles, ticks)
         cycles, ticks = cycles[:count], ticks[:count]
     return {"shader_clock": cycles, "realtime_clock": ticks}
@@ -44,15 +44,15 @@ def _merge_stale(cycles: Ints, ticks: Ints) -> int:
     return count
 
 
-def counters(survey: Survey) -> Table:
+def counters(buffer: Buffer, announced_interval: tuple[int, int] | None) -> Table:
     """Counts per sampling interval. The hardware leaves out zeros; rows of zeros mark such gaps."""
-    layout, tokens = survey.layout, TokenStream(survey.buffer, Kind.PERF).collect()
+    layout, tokens = buffer.header.layout, TokenStream(buffer, Kind.PERF).collect()
     tokens = tokens[layout.column(tokens, "sa") == 0]
     cu, bank = layout.column(tokens, "cu"), layout.column(tokens, "bank")
     time = tokens["time"] - _CYCLES_PER_CU * cu
     rows, is_sample = np.arange(len(tokens)), np.ones(len(tokens), np.bool_)
-    if survey.user_data.counter_interval:
-        position, interval = survey.user_data.counter_interval
+    if announced_interval:
+        position, interval = announced_interval
         early = int(tokens["position"].searchsorted(position))
         rows, time, is_sample = _with_zero_rows(time, cu * _BANKS + bank, early, interval)
     values = (layout.column(tokens, f"c{i}")[rows] * is_sample for i in range(COUNTERS_PER_BANK))
@@ -89,9 +89,9 @@ def _with_zero_rows(
     )
 
 
-def shader_data(survey: Survey) -> Table:
+def shader_data(buffer: Buffer) -> Table:
     """What waves of any compute unit wrote with `s_ttracedata`."""
-    layout, tokens = survey.layout, TokenStream(survey.buffer, Kind.DATA, Kind.DATA_IMM).collect()
+    layout, tokens = buffer.header.layout, TokenStream(buffer, Kind.DATA, Kind.DATA_IMM).collect()
     tokens = tokens[layout.column(tokens, "exec") == 0]
     arrays = 0 if layout is GFX9 else CUS_PER_ARRAY * layout.column(tokens, "sa")
     is_immediate, in_trap = tokens["kind"] == Kind.DATA_IMM, layout.column(tokens, "trap") != 0

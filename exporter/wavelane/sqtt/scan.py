@@ -22,7 +22,7 @@ SCANNER = jit.struct(
     "extending ready_is_late",  # RDNA
 )
 """A pass over a buffer. Positions count half bytes from the start of the buffer: tokens that start
-before `stop` are scanned, and the window at hand holds the bytes from `window_start` to `window_end`.
+before `stop` are scanned, and the bytes at hand are those from `window_start` to `window_end`.
 `keep` has a bit per kind that the caller wants."""
 
 RESET_REACH_BYTES = 1 << 16

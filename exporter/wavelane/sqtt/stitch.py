@@ -142,7 +142,7 @@ def stitch(
     waits_may_be_silent: bool,
     out: NDArray[Any],
 ) -> int:
-    """Move each piece's records from its lane to `out`, which has room for twice as many and one."""
+    """Move each piece's records from its lane to `out`, which has room for over twice as many."""
     count = 0
     for row in range(len(waves)):
         wave, piece, first_count = waves[row], pieces[row], count

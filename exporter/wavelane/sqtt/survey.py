@@ -7,10 +7,11 @@ import numpy as np
 
 from wavelane.codeobj.library import Library
 from wavelane.diagnostics import Diagnostics, Problem
-from wavelane.model import Flags, Ints, Table, ints
-from wavelane.sqtt import events, occupancy, problems, registers
+from wavelane.model import Ints, Table, ints
+from wavelane.sqtt import events, occupancy, problems, registers, samples
 from wavelane.sqtt.addresses import AddressMap
 from wavelane.sqtt.layouts import GFX9
+from wavelane.sqtt.overview import Overview
 from wavelane.sqtt.problems import Incident
 from wavelane.sqtt.records import Event
 from wavelane.sqtt.stream import Buffer, TokenStream
@@ -31,14 +32,14 @@ _INSTRUCTION_KINDS = (
 )
 
 
-class Survey:
+class Survey(Overview):
     """`buffer` is the given one, less a damaged tail. Tables are worked out when first used."""
 
     def __init__(
         self, buffer: Buffer, library: Library, diagnostics: Diagnostics, target: str | None = None
     ) -> None:
-        self.buffer, self.header, self.layout = buffer, buffer.header, buffer.header.layout
-        self.incidents: list[Incident] = []
+        super().__init__(buffer.header)
+        self.buffer = buffer
         self._library, self._diagnostics, self._target = library, diagnostics, target
         self.tokens = self._scan()
 
@@ -48,7 +49,7 @@ class Survey:
         self.addresses = AddressMap(self.user_data, buffer.name)
         self.addresses.place(library.placements)
         loads = self.user_data.writes.where(self.addresses.commits["write"])
-        self.events = events.read_events(
+        self._events = events.read_events(
             self.layout, self.tokens, self._compute, loads, self.addresses.commits
         )
         losses = self.events["position"][self.events["type"] == Event.PACKET_LOSS]
@@ -70,11 +71,9 @@ class Survey:
     def has_instructions(self) -> bool:
         return any(len(block) for block in TokenStream(self.buffer, *_INSTRUCTION_KINDS))
 
-    @functools.cached_property
-    def is_traced(self) -> Flags:
-        """Which of `stays` are waves whose instructions are in the buffer."""
-        on_simd = (self.stays["simd"] == self.header.simds[0]) | (self.layout is GFX9)
-        return np.asarray((self.stays["cu"] == self.header.cu) & on_simd & self.has_instructions)
+    @property
+    def events(self) -> Table:
+        return self._events
 
     @property
     def occupancy(self) -> Table:
@@ -95,18 +94,21 @@ class Survey:
             **registers.dispatch_resources(self.layout, self._compute, starts, is_gfx950),
         }
 
-    def stays_at(self, positions: Ints) -> Table:
-        """The rows of `stays` that the tokens at these positions began; for others, zeros."""
-        known = self.stays["position"]
-        rows = np.minimum(known.searchsorted(positions), len(known) - 1)
-        found = known[rows] == positions if len(known) else np.zeros(len(positions), np.bool_)
-        table = {
-            name: np.zeros(len(positions), column.dtype) for name, column in self.stays.items()
-        }
-        for name, column in table.items():
-            column[found] = self.stays[name][rows[found]]
-        table["workgroup"][~found] = -1
-        return table
+    @property
+    def realtime(self) -> Table:
+        return samples.realtime(self.layout, self.tokens, self.user_writes)
+
+    @property
+    def realtime_hz(self) -> int | None:
+        return self.user_data.realtime_hz
+
+    @functools.cached_property
+    def counters(self) -> Table:
+        return samples.counters(self.buffer, self.user_data.counter_interval)
+
+    @functools.cached_property
+    def shader_data(self) -> Table:
+        return samples.shader_data(self.buffer)
 
     def _scan(self) -> Tokens:
         stream, blocks, damaged = TokenStream(self.buffer, *_KINDS), [], 0

@@ -63,7 +63,7 @@ TOKEN = jit.struct("time word position kind")
 Tokens = NDArray[Any]
 
 STEP = jit.struct(nibbles=np.int32, kind=np.int32, delta=np.int32, bias=np.int32)
-"""How to get past the token with a given low byte. The clock grows by its `delta` field + `bias`."""
+"""How to get past the token with a given low byte. The clock grows by its `delta` plus `bias`."""
 
 FIELDS = jit.struct(
     "sa cu simd slot op mask pc count me pipe group no_group value addr compute valid form",
@@ -77,8 +77,8 @@ def pack(low: int, high: int) -> int:
     return (2 ** (high - low + 1) - 1) << 6 | low
 
 
-def extract(word: Word, packed: Any) -> Word:
-    return (word >> (packed & 63)) & (packed >> 6)  # type: ignore[no-any-return]
+def extract(word: Word, packed: int | Word) -> Word:
+    return (word >> (packed & 63)) & (packed >> 6)
 
 
 bits = jit.inline(extract)
@@ -143,7 +143,7 @@ class Layout:
 
 
 def of_kind(tokens: Tokens, *kinds: Kind) -> Tokens:
-    return tokens[(kind_mask(*kinds) >> tokens["kind"] & 1).astype(np.bool_)]
+    return tokens.compress(kind_mask(*kinds) >> tokens["kind"] & 1)
 
 
 def kind_mask(*kinds: Kind) -> int:

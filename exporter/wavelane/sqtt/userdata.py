@@ -89,7 +89,7 @@ def _read_packets(
 
 @jit.kernel
 def _read_samples(words: Ints, ticks: Ints) -> None:
-    """A full sample is a 64-bit reading and then a fresher low half; a short one only the latter."""
+    """A full sample is a 64-bit reading, then a fresher low half; a short one only the latter."""
     row = low = high = 0
     while row < len(words):
         opcode, length = bits(words[row], _OPCODE), bits(words[row], _ARGUMENT)

@@ -55,7 +55,7 @@ def read_case(file: File) -> Description:
         description = msgspec.json.decode(text, type=Description)
     except (ValueError, msgspec.MsgspecError, RecursionError) as error:
         raise WavelaneError(
-            f"{file.name} does not describe a capture: {error}.\nMend it (UTF-8 JSON), or remove it."
+            f"{file.name} does not describe a capture: {error}.\nSave it as UTF-8 JSON."
         ) from error
     if description.version > VERSION:
         raise WavelaneError(f"{file.name} has version {description.version}.\nUpgrade wavelane.")

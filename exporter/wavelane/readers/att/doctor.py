@@ -14,9 +14,9 @@ def examine(dispatch: Dispatch, diagnostics: Diagnostics) -> None:
     first = dispatch.engines[0]
     if not any(len(engine.survey.stays["cu"]) for engine in dispatch.engines):
         if not dispatch.traced_engines:
-            diagnostics.add(problems.NO_WAVES, first.buffer.name)
+            diagnostics.add(problems.NO_WAVES, first.name)
     elif not dispatch.traced_engines:
-        diagnostics.add(problems.NO_INSTRUCTIONS, first.buffer.name, detail=_better_unit(dispatch))
+        diagnostics.add(problems.NO_INSTRUCTIONS, first.name, detail=_better_unit(dispatch))
 
 
 def describe(dispatch: Dispatch) -> dict[str, Any]:
@@ -35,8 +35,8 @@ def _describe_engine(engine: Engine) -> dict[str, Any]:
     survey, totals = engine.survey, engine.totals
     return {
         "att": engine.att,
-        "file": engine.buffer.name,
-        "size_bytes": engine.buffer.size_bytes,
+        "file": engine.name,
+        "size_bytes": engine.size_bytes,
         "se": engine.se,
         "traced_cu": survey.header.cu,
         "traced_simds": list(survey.header.simds),
@@ -51,7 +51,7 @@ def _describe_engine(engine: Engine) -> dict[str, Any]:
 
 def _better_unit(dispatch: Dispatch) -> str:
     """The options that would have traced the most waves."""
-    header = dispatch.engines[0].buffer.header
+    header = dispatch.engines[0].survey.header
     cu, simd = (
         np.concatenate([e.survey.stays[name] for e in dispatch.engines]) for name in ("cu", "simd")
     )

@@ -14,7 +14,7 @@ from wavelane.readers.att.description import (
     read_v2_kernel_file,
 )
 from wavelane.readers.att.names import BufferName, parse_buffer_name
-from wavelane.readers.att.trace import Dispatch, Engine
+from wavelane.readers.att.trace import Dispatch, RawEngine
 from wavelane.readers.sources import File
 from wavelane.sqtt import problems
 from wavelane.sqtt.header import HEADER_BYTES, recognise
@@ -58,7 +58,7 @@ def find_dispatches(
                 stated_target=(description.target or "").lower() or _agent_target(file, name),
             )
         dispatch = dispatches[key]
-        dispatch.engines.append(Engine(att, name.se or 0, buffer, dispatch, diagnostics))
+        dispatch.engines.append(RawEngine(att, name.se or 0, buffer, dispatch, diagnostics))
     if errors and not dispatches:
         raise errors[0]
     processes = list(dict.fromkeys(dispatch.process for dispatch in dispatches.values()))

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from wavelane.diagnostics import WavelaneError
 from wavelane.model import Coded, Ints, Texts, ints, offsets_of
-from wavelane.readers.att.trace import Engine
-from wavelane.sqtt import samples
+from wavelane.readers.att.trace import Engine, RawEngine
 from wavelane.sqtt.decode import BATCH_RECORDS, Batch
 from wavelane.sqtt.lanes import RECORD, STATE
 from wavelane.sqtt.stream import TokenStream
@@ -116,7 +116,7 @@ def _events(engine: Engine) -> list[Columns]:
 def _other_simd(engine: Engine) -> Iterator[Columns]:
     for batch in engine.batches():
         rows = batch.other_simd
-        cu = np.full(len(rows), engine.buffer.header.cu)
+        cu = np.full(len(rows), engine.survey.header.cu)
         yield {
             "time": rows["time"],
             "cycles": rows["cycles"],
@@ -126,7 +126,9 @@ def _other_simd(engine: Engine) -> Iterator[Columns]:
 
 
 def _tokens(engine: Engine) -> Iterator[Columns]:
-    layout, names = engine.buffer.header.layout, [kind.name.lower() for kind in Kind]
+    if not isinstance(engine, RawEngine):
+        raise WavelaneError(f"{engine.name} holds no tokens.\nGive the .att files.")
+    layout, names = engine.survey.header.layout, [kind.name.lower() for kind in Kind]
     for tokens in TokenStream(engine.survey.buffer, *(set(Kind) - {Kind.NOP})):
         words = tokens["word"].astype(np.uint64)
         size_bits = 4 * ints(layout.steps["nibbles"][tokens["word"] & 0xFF])
@@ -147,9 +149,9 @@ TABLES: dict[str, Reader] = {
     "occupancy": _per_engine(lambda engine: _with_kernel(engine, engine.survey.occupancy)),
     "dispatches": _per_engine(lambda engine: _with_kernel(engine, engine.survey.dispatches)),
     "events": _per_engine(_events),
-    "perf": _per_engine(lambda engine: [samples.counters(engine.survey)]),
-    "realtime": _per_engine(lambda engine: [samples.realtime(engine.survey)]),
+    "perf": _per_engine(lambda engine: [engine.survey.counters]),
+    "realtime": _per_engine(lambda engine: [engine.survey.realtime]),
     "other_simd": _per_engine(_other_simd),
-    "shader_data": _per_engine(lambda engine: [samples.shader_data(engine.survey)]),
+    "shader_data": _per_engine(lambda engine: [engine.survey.shader_data]),
     "tokens": _per_engine(_tokens),
 }

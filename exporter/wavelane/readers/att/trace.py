@@ -2,7 +2,8 @@
 
 import collections
 import functools
-from collections.abc import Iterable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,6 +13,7 @@ from wavelane.codeobj.names import full_name
 from wavelane.diagnostics import Diagnostics
 from wavelane.model import Coded, Ints, ints
 from wavelane.sqtt.decode import Batch, Decoder
+from wavelane.sqtt.overview import Overview
 from wavelane.sqtt.program import Program
 from wavelane.sqtt.stream import Buffer
 from wavelane.sqtt.survey import Survey
@@ -38,6 +40,8 @@ class Dispatch:
     library: Library
     stated_kernel: str = ""
     stated_target: str | None = None
+    counter_names: Sequence[str] = ()
+    """Of gfx9 performance counters, where a file says. The trace itself does not."""
     engines: list["Engine"] = field(default_factory=list)
 
     @functools.cached_property
@@ -72,7 +76,7 @@ class Dispatch:
 
     @functools.cached_property
     def program(self) -> Program:
-        return Program(self.library, self.engines[0].buffer.header.layout.generation)
+        return Program(self.library, self.engines[0].survey.layout.generation)
 
     def kernel_at(self, code_object_id: int, address: int) -> str:
         symbol = self.library.symbol_at(code_object_id, address) or self.stated_kernel
@@ -83,27 +87,34 @@ class Dispatch:
         return f"kernel at {address:#x}" if address else UNKNOWN_KERNEL
 
 
-@dataclass(eq=False)
-class Engine:
-    """The buffer of one shader engine."""
+class Engine(ABC):
+    """The trace of one shader engine. `att` is its number among those of the capture."""
 
-    att: int
-    """Its number among the capture's buffers."""
-    se: int
-    buffer: Buffer
-    dispatch: Dispatch
-    diagnostics: Diagnostics
-    _totals: Totals | None = None
+    def __init__(
+        self,
+        att: int,
+        se: int,
+        name: str,
+        size_bytes: int,
+        dispatch: Dispatch,
+        diagnostics: Diagnostics,
+    ) -> None:
+        self.att, self.se, self.name, self.size_bytes = att, se, name, size_bytes
+        self.dispatch, self.diagnostics = dispatch, diagnostics
+        self._totals: Totals | None = None
 
-    @functools.cached_property
-    def survey(self) -> Survey:
-        dispatch = self.dispatch
-        return Survey(self.buffer, dispatch.library, self.diagnostics, dispatch.stated_target)
+    @property
+    @abstractmethod
+    def survey(self) -> Overview: ...
+
+    @abstractmethod
+    def _decode(self, diagnostics: Diagnostics, states: bool) -> Iterable[Batch]:
+        """At least one batch, with the instruction numbers of `dispatch.program`."""
 
     def batches(self, *, states: bool = False) -> Iterator[Batch]:
         """Decode the traced waves. What goes wrong is counted once, however often this runs."""
         found, totals = Diagnostics(), Totals()
-        for batch in Decoder(self.survey, self.dispatch.program, found, states=states):
+        for batch in self._decode(found, states):
             finished = batch.waves[batch.pieces["is_last"] == 1]
             totals.waves += len(finished)
             totals.instructions += int(finished["instructions"].sum())
@@ -130,6 +141,24 @@ class Engine:
             [self.dispatch.kernel_at(int(ids[i]), int(addresses[a])) for i, a in pcs]
         )
         return Coded(names.texts, ints(names.codes[codes]))
+
+
+class RawEngine(Engine):
+    """A buffer as the hardware wrote it."""
+
+    def __init__(
+        self, att: int, se: int, buffer: Buffer, dispatch: Dispatch, diagnostics: Diagnostics
+    ) -> None:
+        super().__init__(att, se, buffer.name, buffer.size_bytes, dispatch, diagnostics)
+        self._buffer = buffer
+
+    @functools.cached_property
+    def survey(self) -> Survey:
+        dispatch = self.dispatch
+        return Survey(self._buffer, dispatch.library, self.diagnostics, dispatch.stated_target)
+
+    def _decode(self, diagnostics: Diagnostics, states: bool) -> Iterable[Batch]:
+        return Decoder(self.survey, self.dispatch.program, diagnostics, states=states)
 
 
 def engines_of(dispatches: Iterable[Dispatch]) -> list[Engine]:

@@ -57,7 +57,7 @@ def draw(
             if tracks.traced(engine) != tracks.dispatch(dispatch):
                 draw_summary(sink, tracks.traced(engine), dispatch, [unit.spending], _CYCLES_NOTE)
         else:
-            advance(engine.buffer.size_bytes)
+            advance(engine.size_bytes)
         first_wave += engine.totals.waves
         drawn.other_waves += draw_other_waves(sink, tracks, engine)
         draw_incidents(sink, tracks, engine)

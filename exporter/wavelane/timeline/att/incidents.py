@@ -15,7 +15,7 @@ def draw_incidents(sink: Sink, tracks: FlatTracks, engine: Engine) -> None:
     for problem, start, end in engine.survey.incidents:
         name = f"SE{engine.se} {problem.name}"
         track = tracks.child(tracks.dispatch(engine.dispatch), Track(name, rank=DIAGNOSTICS))
-        label = _add_label(sink, [Diagnostic(problem, engine.buffer.name, len(start))])
+        label = _add_label(sink, [Diagnostic(problem, engine.name, len(start))])
         regions = flat_regions(track, start, end, label)
         regions.end[regions.end == regions.start] = INSTANT
         sink.add_regions(regions)
@@ -36,7 +36,7 @@ def draw_diagnostics(
 
 
 def _add_label(sink: Sink, entries: Sequence[Diagnostic]) -> int:
-    """Files are named without their folder, so that a trace does not depend on where it was made."""
+    """Files are named without their folder, so a trace does not depend on where it was made."""
     problem = entries[0].problem
     files = "\n".join(entry.file.replace("\\", "/").rpartition("/")[2] for entry in entries)
     columns = [

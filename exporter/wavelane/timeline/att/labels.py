@@ -46,7 +46,10 @@ class InstructionLabels:
 
     def add_wanted(self) -> None:
         rows = np.flatnonzero(self.looks["label"] == WANTED)
-        numbers, categories = rows // CATEGORIES - 1, list(map(Category, rows % CATEGORIES))
+        numbers, categories = (
+            rows // CATEGORIES - 1,
+            [Category(int(row) % CATEGORIES) for row in rows],
+        )
         texts = [self._program.texts[number] if number >= 0 else "" for number in numbers.tolist()]
         classes = [category.name.lower() for category in categories]
         styles = list(map(style_of, texts, categories))

@@ -103,7 +103,7 @@ class FlatTracks:
         for key in distinct.tolist():
             if (engine, key, traced, states) not in self._ids:
                 cu, place = divmod(key, _SIMDS * _SLOTS)
-                parent, name = self._slot_home(engine, cu, *divmod(place, _SLOTS), traced)
+                parent, name = self._slot_home(engine, cu, place // _SLOTS, place % _SLOTS, traced)
                 track = Track(name + " state" * states, parent, TRACED + 2 * place + states)
                 self._get((engine, key, traced, states), track)
             tracks.append(self._ids[engine, key, traced, states])
@@ -115,7 +115,7 @@ class FlatTracks:
         return self.traced(engine) if traced else self.unit(engine, cu), f"SIMD {simd} slot {slot}"
 
     def _traced_name(self, engine: Engine) -> str:
-        return f"SE{engine.se} {unit_name(engine, engine.buffer.header.cu)} (traced)"
+        return f"SE{engine.se} {unit_name(engine, engine.survey.header.cu)} (traced)"
 
     def _get(self, key: Hashable, track: Track) -> int:
         if key not in self._ids:
@@ -138,7 +138,7 @@ class TreeTracks(FlatTracks):
         return self._get(engine, track)
 
     def traced(self, engine: Engine) -> int:
-        name = f"{unit_name(engine, engine.buffer.header.cu)} (traced)"
+        name = f"{unit_name(engine, engine.survey.header.cu)} (traced)"
         return self._get(("traced", engine), Track(name, self.others(engine), -1))
 
     def _slot_home(
