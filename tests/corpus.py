@@ -21,7 +21,7 @@ def cases(pattern):
     root = corpus_root()
     folders = sorted({path.parent for path in root.glob(pattern)}) if root else []
     absent = pytest.param(None, marks=pytest.mark.skip(reason=f"no corpus with {pattern}"))
-    return [pytest.param(folder, id=folder.name) for folder in folders] or [absent]
+    return [pytest.param(folder, id=_case_name(folder)) for folder in folders] or [absent]
 
 
 def case(name):
@@ -30,3 +30,7 @@ def case(name):
     if root is None or not (root / name).exists():
         pytest.skip(f"no corpus with {name}")
     return root / name
+
+
+def _case_name(folder):
+    return folder.parent.name if folder.name == "expected" else folder.name
