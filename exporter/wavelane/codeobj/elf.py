@@ -2,15 +2,18 @@
 
 import functools
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from wavelane import isa
 from wavelane.codeobj.function import Function
 from wavelane.model import Ints, ints
+
+if TYPE_CHECKING:
+    from wavelane.codeobj.dwarf import DebugInfo
 
 ELF_MAGIC = b"\x7fELF"
 MAX_FUNCTION_BYTES = 16 << 20
@@ -51,6 +54,7 @@ class _Index:
     name: Ints
     names: bytes
     load_size_bytes: int
+    has_lines: bool = False
 
 
 @dataclass(eq=False)
@@ -61,6 +65,7 @@ class CodeObject:
     source: Path | bytes
     stated_target: str | None = None
     stated_text: Text | None = None
+    _functions: dict[tuple[int, int], Function] = field(default_factory=dict, init=False)
 
     @functools.cached_property
     def image(self) -> bytes:
@@ -78,6 +83,14 @@ class CodeObject:
     def load_size_bytes(self) -> int:
         return self._index.load_size_bytes
 
+    @functools.cached_property
+    def debug_info(self) -> "DebugInfo | None":
+        if not self._index.has_lines:
+            return None
+        from wavelane.codeobj.dwarf import DebugInfo
+
+        return DebugInfo(self.image)
+
     def symbol_at(self, address: int) -> str | None:
         row = self._row_at(address)
         if row is None:
@@ -86,9 +99,15 @@ class CodeObject:
         return names[start : names.find(0, start)].decode("utf-8", "replace")
 
     def function_at(self, address: int, code_object_id: int) -> Function | None:
-        index, row = self._index, self._row_at(address)
+        row = self._row_at(address)
         if row is None:
             return None
+        if (row, code_object_id) not in self._functions:
+            self._functions[row, code_object_id] = self._disassemble(row, code_object_id)
+        return self._functions[row, code_object_id]
+
+    def _disassemble(self, row: int, code_object_id: int) -> Function:
+        index = self._index
         if self.target is None or not isa.supports(self.target):
             raise UnreadableCodeError(f"no instruction table for {self.target or 'its target'}")
         if index.size_bytes[row] > MAX_FUNCTION_BYTES:
@@ -96,7 +115,8 @@ class CodeObject:
         code = self.image[index.offset[row] : index.offset[row] + index.size_bytes[row]]
         listing = isa.disassemble(code, self.target)
         addresses = index.start[row] + listing.offsets
-        return Function(self.symbol_at(address) or "", code_object_id, addresses, listing.texts)
+        symbol = self.symbol_at(int(index.start[row])) or ""
+        return Function(symbol, code_object_id, addresses, listing.texts)
 
     def _row_at(self, address: int) -> int | None:
         index = self._index
@@ -150,4 +170,5 @@ def _read_index(image: bytes) -> _Index:
         name=ints(symbols["name"]),
         names=names,
         load_size_bytes=int((address + size).max()),
+        has_lines=elf["e_type"] != "ET_REL" and any(s.name == ".debug_line" for s in sections),
     )

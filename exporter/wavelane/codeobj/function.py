@@ -2,11 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from wavelane.model import Ints
 
 PRELOAD_HEADER_BYTES = 256
 """With preloaded arguments, a kernel's waves start this far after its symbol."""
+
+
+class Frame(NamedTuple):
+    """A place in the source. `function` is a short name, or empty if it is not known."""
+
+    file: str
+    line: int
+    function: str
+
+
+Stack = tuple[Frame, ...]
+"""An instruction's own line, then the calls that inlined it, from the inside out."""
 
 
 @dataclass(frozen=True)
@@ -16,6 +29,8 @@ class Function:
     addresses: Ints
     """The ELF address of each instruction, in rising order."""
     texts: Sequence[str]
+    sources: Sequence[Stack] = ()
+    """Per instruction, if the text came from a listing that has any."""
 
     def holds(self, code_object_id: int, address: int) -> bool:
         return code_object_id == self.code_object_id and bool(

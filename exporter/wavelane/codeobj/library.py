@@ -8,8 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from wavelane.codeobj.elf import CodeObject, UnreadableCodeError
-from wavelane.codeobj.function import PRELOAD_HEADER_BYTES, Function
+from wavelane.codeobj.function import PRELOAD_HEADER_BYTES, Frame, Function, Stack
+from wavelane.codeobj.names import full_name, short_name
 from wavelane.diagnostics import Diagnostics, Problem
+from wavelane.model import Ints
 
 UNREADABLE_CODE = Problem(
     "unreadable_code_object",
@@ -20,6 +22,12 @@ AMBIGUOUS_CODE = Problem(
     "ambiguous_code_object",
     "The trace does not say where code was loaded, and several kernels fit its entry address. "
     "Choose one with --code-object FILE@ADDRESS.",
+)
+DAMAGED_DEBUG_INFO = Problem(
+    "damaged_debug_info",
+    "The debug information of this code object cannot be read, so it gives no source lines. "
+    "Copy or build it again.",
+    loses_data=False,
 )
 _PAGE_BYTES = 4096
 
@@ -53,6 +61,7 @@ class Library:
         self._unnumbered = unnumbered
         self._listing = functools.cache(listing)
         self._unreadable: set[CodeObject] = set()
+        self._damaged_debug_info: set[CodeObject] = set()
 
     def symbol_at(self, code_object_id: int, address: int) -> str | None:
         with self._reading(self._object(code_object_id, address)) as code:
@@ -66,6 +75,20 @@ class Library:
             if code:
                 return code.function_at(address, code_object_id)
         return self._listed(code_object_id, address)
+
+    def sources_at(self, code_object_id: int, addresses: Ints) -> list[tuple[Frame, ...]]:
+        """Per address, its line and then the calls that inlined it. Empty where nothing says."""
+        with self._reading(self.objects.get(code_object_id)) as code:
+            if code and (stacks := self._debug_stacks(code, addresses.tolist())):
+                return stacks
+        stacks = [()] * len(addresses)
+        for function in self._listing():
+            if function.sources and function.code_object_id == code_object_id:
+                found = np.flatnonzero(np.isin(addresses, function.addresses))
+                rows = function.addresses.searchsorted(addresses[found])
+                for index, row in zip(found.tolist(), rows.tolist(), strict=True):
+                    stacks[index] = function.sources[row]
+        return stacks
 
     def target_of(self, code_object_id: int) -> str | None:
         with self._reading(self.objects.get(code_object_id)) as code:
@@ -97,6 +120,24 @@ class Library:
                 self._diagnostics.add(AMBIGUOUS_CODE, trace, detail=" or ".join(choices))
                 break
         return None
+
+    def _debug_stacks(self, code: CodeObject, addresses: list[int]) -> list[Stack]:
+        """No stacks at all if `code` has no usable debug information."""
+        if code.debug_info is None or code in self._damaged_debug_info:
+            return []
+        from wavelane.codeobj.dwarf import DamagedDwarfError
+
+        try:
+            stacks = code.debug_info.stacks_at(addresses)
+        except DamagedDwarfError as error:
+            self._damaged_debug_info.add(code)
+            self._diagnostics.add(DAMAGED_DEBUG_INFO, code.name, detail=str(error))
+            return []
+        for index, stack in enumerate(stacks):
+            if stack and not stack[-1].function:  # Assemblers describe lines, but no functions.
+                name = short_name(full_name(code.symbol_at(addresses[index]) or ""))
+                stacks[index] = (*stack[:-1], stack[-1]._replace(function=name))
+        return stacks
 
     def _object(self, code_object_id: int, address: int) -> CodeObject | None:
         if code_object_id and code_object_id not in self.objects:
