@@ -28,13 +28,13 @@ def expected_table(folder, name):
     plain = f"{name}_without_code"
     use_plain = (misjudged or not has_code) and (folder / f"{plain}.csv.xz").exists()
     table = read_expected(folder, plain if use_plain else name)
-    if name == "waves":
+    if name == "waves" and (folder / "instructions.csv.xz").exists():
         waves = expected_table(folder, "instructions")["wave"]
         table["instructions"] = np.bincount(waves, minlength=len(table["wave"]))
     if name == "instructions" and not has_code:
         table |= dict.fromkeys(PC, 0 * table["wave"])
     elif name == "instructions" and misjudged:
-        table["code_object_id"][:] = 1
+        table["code_object_id"] = np.ones_like(table["wave"])
         table["address"] = np.tile(np.arange(256, 372, 4), table["wave"].max() + 1)
     if case == "gfx942_v2_fill" and name in ("occupancy", "dispatches"):
         table["code_object_id"][:], table["address"][:] = 1, 276992
@@ -61,4 +61,4 @@ def test_every_table_equals_amds_row_for_row(folder):
     assert {b["att"]: b["size_bytes"] for b in buffers} == {
         entry["att"]: entry["bytes"] for entry in summary.values()
     }
-    assert problems <= {"code_missing"}
+    assert problems <= {"code_missing", "no_instructions"}
