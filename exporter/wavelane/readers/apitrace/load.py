@@ -1,0 +1,114 @@
+"""Run the readers, and sort what they yield into one run per process."""
+
+import importlib
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pyarrow as pa
+
+from wavelane.diagnostics import Diagnostics
+from wavelane.readers.apitrace import columns, problems, text
+from wavelane.readers.apitrace.recognise import Format
+from wavelane.readers.apitrace.records import Damage, Process, Stream
+from wavelane.readers.apitrace.run import UNTIMED, Run
+from wavelane.readers.apitrace.spool import Spool
+
+_READERS = {
+    Format.ROCPD: ("rocpd", "read"),
+    Format.ROCPROFV3_JSON: ("rocprofv3_json", "read"),
+    Format.ROCPROFV3_CSV: ("rocprofv3_csv", "read"),
+    Format.RPD: ("rpd", "read"),
+    Format.ROCPROF_V1_DB: ("rocprof_v1", "read_database"),
+    Format.ROCPROF_V1_JSON: ("rocprof_v1", "read_json"),
+    Format.ROCPROF_V1_CSV: ("rocprof_v1", "read_csv"),
+    Format.ROCTRACER: ("roctracer", "read"),
+    Format.ROCPROFV2_CSV: ("rocprofv2", "read_csv"),
+    Format.ROCPROFV2_TEXT: ("rocprofv2", "read_text"),
+    Format.RECORDING: ("recording", "read"),
+}
+"""The module and function that take the files of one source. Each is imported when needed."""
+
+
+def load(
+    sources: Sequence[tuple[Format, list[Path]]], diagnostics: Diagnostics, refused: dict[Path, str]
+) -> list[Run]:
+    """The runs of all sources. A file that gives none is added to `refused`."""
+    spool, runs = Spool(), []
+    for form, paths in sources:
+        module, function = _READERS[form]
+        read = getattr(importlib.import_module(f"{__package__}.{module}"), function)
+        found, damage = _collect(text.guarded(paths[0], read(*paths)), form, paths, spool)
+        for it in damage:
+            diagnostics.add(it.problem, str(it.file), it.count, it.detail)
+        if found:
+            found[0].damage += damage
+        else:
+            advice = "holds no records. Check which tracing options the profiler was given."
+            refused.update({path: f"{path} {advice}" for path in paths})
+            refused.update({it.file: f"{it.file} cannot be read: {it.detail}" for it in damage})
+        runs += found
+    runs = _one_per_process(runs)
+    for run in runs:
+        if untimed := run.shelves.get(UNTIMED):
+            diagnostics.add(problems.UNTIMED_DISPATCH, str(run.files[0]), untimed.count)
+    return runs
+
+
+def _collect(
+    stream: Stream, form: Format, paths: list[Path], spool: Spool
+) -> tuple[list[Run], list[Damage]]:
+    scopes: list[dict[int | str | None, Run]] = [{}]
+    process, damage = Process(), []
+    for item in stream:
+        if isinstance(item, Process):
+            process = item
+            scopes.append({})
+        elif isinstance(item, Damage):
+            damage += [item] * bool(item.count)
+        elif len(item):
+            keys = columns.get(item, "guid", pa.string()), columns.get(item, "pid")
+            for (guid, pid), rows in columns.groups(item, *keys):
+                run = scopes[-1].setdefault(guid or pid, Run(process, [form], paths, spool))
+                if pid and run.process.pid != pid:
+                    run.process = replace(process, pid=pid)
+                run.add(rows)
+    for scope in scopes:
+        if None in scope and len(scope) == 2:  # Some files of a process do not name it.
+            nameless = scope.pop(None)
+            next(iter(scope.values())).absorb(nameless, repeats=False)
+    runs = [run for scope in scopes for run in scope.values()]
+    for run in runs:
+        damage += run.damage
+        run.damage = []
+    return [run for run in runs if run.shelves], damage
+
+
+def _one_per_process(runs: list[Run]) -> list[Run]:
+    """Fold a run's poorer formats into its richest, and a recording into the run it was made in."""
+    kept: list[Run] = []
+    for run in sorted(runs, key=lambda run: list(Format).index(run.formats[0])):
+        recorded = run.formats == [Format.RECORDING]
+        same = _was_recorded_in if recorded else _is_repeated_in
+        others = [it for it in kept if run.formats[0] not in it.formats and same(run, it)]
+        if len(others) == 1 or (others and not recorded):
+            others[0].absorb(run, repeats=not recorded)
+        else:
+            kept.append(run)
+    return sorted(kept, key=runs.index)
+
+
+def _is_repeated_in(run: Run, other: Run) -> bool:
+    pids = {run.process.pid, other.process.pid} - {None}
+    return len(pids) < 2 and any(
+        (shelf.count, shelf.checksum) == (other.shelves[name].count, other.shelves[name].checksum)
+        for name, shelf in run.shelves.items()
+        if name in other.shelves
+    )
+
+
+def _was_recorded_in(recording: Run, other: Run) -> bool:
+    if not (recording.span and other.span) or recording.process.pid != other.process.pid:
+        return False
+    overlap = recording.span[0] <= other.span[1] and other.span[0] <= recording.span[1]
+    return overlap and other.process.host in ("", recording.process.host)

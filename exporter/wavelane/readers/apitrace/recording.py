@@ -1,0 +1,86 @@
+"""Read what `wavelane.Recorder` wrote."""
+
+from pathlib import Path
+
+import msgspec
+import pyarrow as pa
+
+from wavelane.diagnostics import WavelaneError
+from wavelane.readers.apitrace import arguments, columns, domains, problems, records
+from wavelane.readers.apitrace.columns import FLOAT, INT, TEXT
+from wavelane.readers.apitrace.recognise import opened
+from wavelane.readers.apitrace.recording_format import VERSION, Flush, Header, Regions
+from wavelane.readers.apitrace.records import Damage, Process, Stream
+
+
+def read(path: Path) -> Stream:
+    with opened(path) as file:
+        header = msgspec.json.decode(file.readline().decode("utf-8-sig"), type=Header)
+        if header.wavelane_recording != VERSION:
+            raise WavelaneError(
+                f"it has version {header.wavelane_recording} of the recording format, and this "
+                f"wavelane reads version {VERSION}. Upgrade wavelane."
+            )
+        process = Process(header.pid, header.host, header.command)
+        yield process
+        held: list[pa.Table] = []
+        unfinished: list[pa.Table] = []
+        rows = 0
+        for number, line in enumerate(file, 2):
+            if line.isspace():
+                continue
+            try:
+                flush = msgspec.json.decode(line, type=Flush)
+            except msgspec.DecodeError:
+                yield Damage(problems.TORN_RECORDING, path, detail=f"line {number}")
+                continue
+            texts, unfinished = pa.array(flush.texts, TEXT), []
+            for regions in flush.regions:
+                process.thread_names[regions.tid] = regions.thread
+                (unfinished if regions.unfinished else held).append(_regions(regions, texts))
+                rows += len(regions.name)
+            for time in flush.stray_pops[:1]:
+                yield Damage(problems.POP_WITHOUT_PUSH, path, len(flush.stray_pops), time=time)
+            if flush.counters:
+                held.append(_counters(flush, texts))
+                rows += len(flush.counters)
+            if held and rows >= records.BATCH_ROWS:
+                yield columns.joined(held)
+                held, rows = [], 0
+    if held or unfinished:
+        yield columns.joined(held + unfinished)
+    yield Damage(problems.UNFINISHED_RANGE, path, sum(map(len, unfinished)))
+
+
+def _regions(regions: Regions, texts: pa.Array) -> pa.Table:
+    category = texts.take(pa.array(regions.category, INT))
+    table = pa.table(
+        {
+            "name": texts.take(pa.array(regions.name, INT)),
+            "category": category,
+            "start": pa.array(regions.start, INT),
+            "end": pa.array(regions.end, INT),
+        }
+    )
+    table = columns.put(table, domain=domains.RECORDED, tid=regions.tid)
+    if regions.unfinished:
+        table = columns.put(table, unfinished=True)
+    if not regions.args:
+        return table
+    return arguments.attach(
+        table, arguments.entries(*map(pa.array, zip(*regions.args, strict=True)))
+    )
+
+
+def _counters(flush: Flush, texts: pa.Array) -> pa.Table:
+    name, start, value = zip(*flush.counters, strict=True)
+    table = pa.table(
+        {
+            "name": texts.take(pa.array(name)),
+            "category": pa.repeat(domains.COUNTER, len(name)),
+            "start": pa.array(start, INT),
+            "end": pa.array(start, INT),
+            "value": pa.array(value, FLOAT),
+        }
+    )
+    return columns.put(table, domain=domains.METRIC)

@@ -1,0 +1,129 @@
+"""What rocpd hangs on a record's event: its link, arguments, counters, details and call stack."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wavelane.readers.apitrace import arguments, columns
+from wavelane.readers.apitrace.columns import FLOAT, INT, TEXT
+from wavelane.readers.apitrace.sqlite import Children, Database, text
+
+FIELDS = {
+    "start": "start",
+    "end": "end",
+    "tid": "tid",
+    "name": "name_id",
+    "range": "region_name_id",
+    "agent": "agent_id",
+    "queue": "queue_id",
+    "stream": "stream_id",
+    "dispatch_id": "dispatch_id",
+    "scratch_size": "private_segment_size",
+    "lds_size": "group_segment_size",
+    **{f"{it}_size_{axis}": f"{it}_size_{axis}" for it in ("grid", "workgroup") for axis in "xyz"},
+    "src_agent": "src_agent_id",
+    "dst_agent": "dst_agent_id",
+    "src_address": "src_address",
+    "dst_address": "dst_address",
+    "address": "address",
+    "bytes": "size",
+    "graph_exec_id": "graph_exec_id",
+    "graph_node_id": "graph_node_id",
+    "kernel_dispatch_count": "kernel_dispatch_count",
+}
+"""The field that holds each column of a record, in whichever tables have it."""
+
+COLUMN_TYPES = {
+    "wavelane:int": INT,
+    "wavelane:float": FLOAT,
+    "wavelane:bool": pa.bool_(),
+    "wavelane:text": TEXT,
+}
+"""The types of arguments that stand for a column for which rocpd has no field."""
+
+_DOCUMENTS = {"extdata": "", "call_stack": "backtrace_", "line_info": "line_"}
+"""The JSON fields of an event, and how the names of their values begin."""
+
+
+def json_field(field: str, path: str, function: str = "extract") -> str:
+    return f"iif(json_valid({field}), json_{function}({field}, '$.{path}'), null)"
+
+
+class Events:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self.join = f"left join {db['event']} e on e.id = t.event_id"
+        self._documents = [name for name in _DOCUMENTS if name in db.fields("event")]
+        entry = {name: text(f"t.{name}") for name in ("name", "type", "value")}
+        self._arguments = Children(db, "arg", "event_id", entry)
+        sample = db.own("pmc_event", sample="sample_id")
+        counter = {"name": text("p.name"), "value": ("t.value", FLOAT), **sample}
+        join = f"left join {db['info_pmc']} p on p.id = t.pmc_id"
+        self._counters = Children(db, "pmc_event", "event_id", counter, join)
+
+    def select(self, base: str) -> dict[str, str]:
+        """What `complete` needs of a table that is joined to its events."""
+        sizes = [f"length(e.{name}) > 2" for name in self._documents]
+        select = {"event": "t.event_id", "documented": " or ".join(sizes) or "0"}
+        select |= {"domain": "e.category_id", "corr_id": "e.stack_id"}
+        if base == "region":
+            select["ancestor_id"] = "nullif(e.parent_stack_id, 0)"
+        return select
+
+    def of_regions_and_counters(self) -> pa.Array:
+        bases = ("region", "pmc_event")
+        parts = [it["id"] for base in bases for it in self._db.scan(base, {"id": "t.event_id"})]
+        return pa.concat_arrays([pa.array([], INT), *map(pc.unique, parts)])
+
+    def complete(self, table: pa.Table, *, counted: bool) -> pa.Table:
+        """Add all that the events of a batch hold. Only `counted` records can have counters."""
+        events = columns.whole(table["event"])
+        given = self._arguments.of(events)
+        parts = [columns.put(given, value=given["value"].fill_null(""))]
+        if counted:
+            values = self._counters.of(events)
+            values = values.filter(columns.get(values, "sample").is_null())
+            sums = values.group_by(["row", "name"], use_threads=False).aggregate([("value", "sum")])
+            parts.append(
+                arguments.entries(sums["row"], sums["name"], arguments.COUNTER, sums["value_sum"])
+            )
+        if len(documented := events.filter(pc.equal(table["documented"], 1))):
+            parts += [self._values(field, documented, events) for field in self._documents]
+        table, found = columns.without(table, "event", "documented"), columns.joined(parts)
+
+        is_column = columns.among(found["type"], [*COLUMN_TYPES, "message"])
+        if is_column.any():
+            table, found = _with_columns(table, found.filter(is_column)), found.filter(~is_column)
+        return arguments.attach(table, found)
+
+    def _values(self, field: str, documented: pa.Array, events: pa.Array) -> pa.Table:
+        """The leaves of one JSON field of some events, as arguments."""
+        kind = f"'{arguments.BACKTRACE}'"
+        if field == "extdata":
+            kind = """case when j.fullkey = '$.message' then 'message'
+                when j.type = 'text' and j.atom not like '0x%' then 'string' else '' end"""
+        path = "replace(replace(ltrim(j.fullkey, '$.'), '\"', ''), '.', '_')"
+        select = {
+            "event": "e.id",
+            "name": text(f"'{_DOCUMENTS[field]}' || {path}"),
+            "type": text(kind),
+            "value": text("iif(j.type in ('true', 'false'), j.type, j.atom)"),
+        }
+        source = f"""{self._db["event"]} e, json_tree(iif(json_valid(e.{field}), e.{field}, '0')) j
+            where e.id between ? and ? and j.atom is not null and j.fullkey != '$'"""
+        found = self._db.select(select, source, *pc.min_max(documented).as_py().values())
+        found = columns.put(found, row=pc.index_in(found["event"], events).cast(INT))
+        return columns.without(found, "event").filter(found["row"].is_valid())
+
+
+def _with_columns(table: pa.Table, found: pa.Table) -> pa.Table:
+    rows = pa.array(range(len(table)), INT)
+    for (name, kind), entries in columns.groups(found, found["name"], found["type"]):
+        values = columns.look_up(rows, entries, "row")["value"]
+        if kind == "message":  # A marker's text. Its name in rocpd is the ROCTx function.
+            own = columns.get(table, "name", TEXT)
+            operation = pc.if_else(values.is_valid(), own.cast(TEXT), None)
+            table = columns.put(table, name=columns.first_text(values, own), operation=operation)
+        else:
+            own = columns.get(table, name, COLUMN_TYPES[kind]).cast(COLUMN_TYPES[kind])
+            table = columns.put(table, **{name: pc.coalesce(values.cast(own.type), own)})
+    return table

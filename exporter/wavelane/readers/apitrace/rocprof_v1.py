@@ -1,0 +1,149 @@
+"""Read the database, JSON and CSV of the first rocprof, which all have the same columns."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wavelane.model import Ints
+from wavelane.readers.apitrace import arguments, columns, roctracer, text
+from wavelane.readers.apitrace.columns import INT, TEXT
+from wavelane.readers.apitrace.recognise import connect
+from wavelane.readers.apitrace.records import Damage, Process, Stream
+from wavelane.readers.apitrace.sqlite import Database, quoted
+
+_SHARED: text.Fields = {
+    "start": (INT, "beginns"),
+    "end": (INT, "endns"),
+    "pid": (INT, "pid"),
+    "tid": (INT, "tid"),
+    "agent": (INT, "gpu-id dev-id"),
+    "queue": (INT, "queue-id"),
+}
+_TRACED: text.Fields = {
+    **_SHARED,
+    "name": (TEXT, "name"),
+    "corr_id": (INT, "index"),
+    "stream": (INT, "stream-id"),
+    "range": (TEXT, "roctx-range"),
+    "printed": (TEXT, "args"),
+}
+_KERNELS: text.Fields = {
+    **_SHARED,
+    "name": (TEXT, "kernelname"),
+    "dispatch_id": (INT, "index"),
+    "grid_size": (INT, "grd"),
+    "workgroup_size": (INT, "wgr"),
+    "lds_size": (INT, "lds"),
+    "scratch_size": (INT, "scr"),
+    "vgpr_count": (INT, "arch_vgpr vgpr"),
+    "accum_vgpr_count": (INT, "accum_vgpr"),
+    "sgpr_count": (INT, "sgpr"),
+    "wave_size": (INT, "wave_size"),
+    "unused": (TEXT, "queue-index fbar sig obj dispatchns completens durationns name data"),
+}
+_HIP_ARGUMENT = r" ?(\w+)\(((?:[^()]|\([^()]*\))*)\)"
+_LANES = {"0": "ROCTX", "1": "COPY", "2": "HIP", "3": "HSA"}
+"""What the JSON's `pid` stands for. Higher ones are GPUs."""
+
+
+def read_csv(path: Path) -> Stream:
+    damage: list[Damage] = []
+    yield Process()
+    yield from (text.with_counter_columns(rows, _KERNELS) for rows in text.rows(path, damage))
+    yield from damage
+
+
+def read_database(path: Path) -> Stream:
+    yield Process()
+    with connect(path) as connection:
+        db = Database(connection)
+        for base in ("HIP", "HSA", "rocTX", "OPS", "COPY", "KERN"):
+            names = [name for name in db.fields(base) if not name.startswith("__")]
+            for rows in db.scan(base, {name: (quoted(name), TEXT) for name in names}):
+                yield _records(rows, base.upper())
+
+
+def _records(rows: pa.Table, section: str) -> pa.Table:
+    if "KernelName" in rows.column_names:
+        return text.with_counter_columns(rows, _KERNELS)
+    table, _ = text.known(rows, _TRACED)
+    text.require(table, _TRACED, "start", "end", "name")
+    if section in ("OPS", "COPY"):
+        domain = columns.per_text(table["name"], roctracer.operation_domain)
+        # Only what HIP started has a device, and only then does `Index` name a call.
+        link = pc.if_else(
+            columns.get(table, "agent").is_valid(), columns.get(table, "corr_id"), None
+        )
+        label = columns.get(table, "range", TEXT)  # With no range, it repeats the name.
+        label = pc.if_else(pc.equal(label, table["name"]), None, label)
+        return columns.put(table, domain=domain, corr_id=link, range=label)
+    printed = columns.get(table, "printed", TEXT)
+    table = columns.put(columns.without(table, "printed"), domain=section)
+    parts = pc.extract_regex(printed, r"^\((?P<list>.*)\)(?: = (?P<result>[^ ]+))?$").flatten()
+    listed, result = map(columns.blank_to_null, parts)
+    if section == "HIP":
+        return arguments.attach(table, arguments.split(listed, _HIP_ARGUMENT))
+    entries = roctracer.call_arguments(listed), *arguments.of_columns({"result": result}, "")
+    return arguments.attach(columns.without(table, "corr_id"), *entries)
+
+
+class _Event(msgspec.Struct):
+    ph: str = ""
+    pid: int | str = ""
+    tid: int | str = 0
+    ts: int | str = 0
+    id: int = 0
+    args: dict[str, Any] = {}
+
+
+class _File(msgspec.Struct):
+    events: list[_Event] = msgspec.field(name="traceEvents")
+
+
+def read_json(path: Path) -> Stream:
+    yield Process()
+    events = text.document(path, _File).events
+    flows = {phase: _flow_ends([it for it in events if it.ph == phase]) for phase in "st"}
+    sections: dict[tuple[str, ...], list[_Event]] = {}
+    for event in events:
+        if event.ph == "X" and "BeginNs" in event.args:
+            sections.setdefault((str(event.pid), *event.args), []).append(event)
+    for (lane, *names), section in sections.items():
+        shape = pa.struct(dict.fromkeys(names, TEXT))
+        rows = pa.Table.from_struct_array(pa.array([it.args for it in section], shape))
+        table = _records(rows, _LANES.get(lane, "OPS"))
+        ends = flows["s" if lane in _LANES else "t"]
+        ends = ends.filter(pc.equal(ends["lane"], lane))
+        thread = np.array([it.tid for it in section], np.int64)
+        yield columns.put(table, corr_id=_links(table, thread, ends))
+
+
+def _flow_ends(events: list[_Event]) -> pa.Table:
+    return pa.table(
+        {
+            "lane": pa.array([str(it.pid) for it in events], TEXT),
+            **{
+                key: np.array([getattr(it, key) for it in events], np.int64)
+                for key in ("tid", "ts", "id")
+            },
+        }
+    )
+
+
+def _links(table: pa.Table, thread: Ints, ends: pa.Table) -> pa.Array:
+    """A link key for the records on which a flow ends, which is known only to the microsecond."""
+    start, end = (columns.numbers(table[name]) // 1000 for name in ("start", "end"))
+    link = np.zeros(len(table), np.int64)
+    for (tid,), own in columns.groups(ends, ends["tid"]):
+        rows = np.flatnonzero(thread == tid)
+        rows = rows[np.argsort(start[rows], kind="stable")]
+        if len(rows):
+            times, ids = columns.numbers(own["ts"]), columns.numbers(own["id"])
+            at = rows[np.maximum(start[rows].searchsorted(times, "right") - 1, 0)]
+            inside = (start[at] <= times) & (times <= end[at])
+            link[at[inside]] = ids[inside] + 1
+    return pa.array(link, mask=link == 0)

@@ -1,0 +1,109 @@
+"""Read rocprofv2's text and CSV."""
+
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wavelane.readers.apitrace import columns, problems, roctracer, text
+from wavelane.readers.apitrace.columns import INT, TEXT
+from wavelane.readers.apitrace.records import Damage, Process, Stream
+
+_TIMED: text.Fields = {
+    "start": (INT, "start_timestamp begin_timestamp timestamp"),
+    "end": (INT, "end_timestamp stop_timestamp"),
+    "corr_id": (INT, "correlation_id"),
+}
+_TRACED: text.Fields = {
+    **_TIMED,
+    "domain": (TEXT, "domain"),
+    "name": (TEXT, "function operation operation_name message roctx_message"),
+    "kernel": (TEXT, "kernel_name"),
+    "id": (INT, "roctx_id"),
+}
+_KERNELS: text.Fields = {
+    **_TIMED,
+    "name": (TEXT, "kernel_name"),
+    "dispatch_id": (INT, "dispatch_id"),
+    "agent": (INT, "gpu_id"),
+    "queue": (INT, "queue_id"),
+    "pid": (INT, "pid process_id"),
+    "tid": (INT, "tid thread_id"),
+    "grid_size": (INT, "grid_size"),
+    "workgroup_size": (INT, "workgroup_size"),
+    "lds_size": (INT, "lds_per_workgroup lds"),
+    "scratch_size": (INT, "scratch_per_workitem scratch_size"),
+    "vgpr_count": (INT, "arch_vgpr"),
+    "accum_vgpr_count": (INT, "accum_vgpr"),
+    "sgpr_count": (INT, "sgpr"),
+    "wave_size": (INT, "wave_size"),
+    "unused": (TEXT, "queue_index sig obj"),
+}
+_LINE = r"(?P<record>(?:Domain\(\w+_DOMAIN\)|Dispatch_ID\(\d+\)), .*)"
+_FIELD = r'(\w+)\((".*"|(?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)(?:, *|$)'
+
+
+def read_csv(*paths: Path) -> Stream:
+    return _read(paths, text.rows)
+
+
+def read_text(*paths: Path) -> Stream:
+    return _read(paths, _rows_of_lines)
+
+
+def _read(
+    paths: tuple[Path, ...], rows_of: Callable[[Path, list[Damage]], Iterator[pa.Table]]
+) -> Stream:
+    yield Process()
+    damage: list[Damage] = []
+    for path in paths:
+        yield from text.guarded(path, _records(path, rows_of(path, damage)))
+    yield from damage
+
+
+def _records(path: Path, batches: Iterator[pa.Table]) -> Stream:
+    markers = []
+    for rows in batches:
+        if "dispatch_id" in map(str.lower, rows.column_names):
+            yield text.with_counter_columns(rows, _KERNELS)
+            continue
+        table, _ = text.known(rows, _TRACED)
+        if "id" in table.column_names:
+            text.require(table, _TRACED, "start")
+            markers.append(table)
+            continue
+        text.require(table, _TRACED, "start", "end", "name")
+        pairs, codes = columns.distinct(table["domain"], table["name"])
+        domain = pa.array([_domain(domain or "", name or "") for domain, name in pairs], TEXT)
+        name = columns.first_text(columns.get(table, "kernel", TEXT), table["name"])
+        yield columns.put(columns.without(table, "kernel"), domain=domain.take(codes), name=name)
+    if markers:
+        from wavelane.readers.apitrace.ranges import paired  # Numba is slow to import.
+
+        events = columns.joined(markers)
+        opens = columns.flags(columns.get(events, "name", TEXT).is_valid())
+        key = columns.numbers(events["id"])
+        # A mark is written as a push is, so a push that never ends is taken for one.
+        yield from paired(columns.without(events, "id"), key, opens, path, None)
+
+
+def _domain(domain: str, name: str) -> str:
+    if not domain.upper().endswith("_OPS_DOMAIN"):
+        return domain
+    return "MEMORY_COPY" if name.upper() == "COPY" else roctracer.operation_domain(name)
+
+
+def _rows_of_lines(path: Path, damage: list[Damage]) -> Iterator[pa.Table]:
+    """Lines of `Key(value), ...` as a table for each set of keys."""
+    for lines in text.lines(path):
+        lines = pc.extract_regex(lines, _LINE).drop_null().flatten()[0]
+        keys = pc.replace_substring_regex(lines, _FIELD, r"\1 ")
+        values = pc.split_pattern(pc.replace_substring_regex(lines, _FIELD, "\\2\x1f"), "\x1f")
+        for (names,), rows in columns.groups(pa.table({"values": values}), keys):
+            if not re.fullmatch(r"(\w+ )+", names):
+                damage.append(Damage(problems.MALFORMED_ROW, path, len(rows), names[:60]))
+                continue
+            fields = enumerate(names.split())
+            yield pa.table({name: pc.list_element(rows["values"], at) for at, name in fields})

@@ -1,0 +1,159 @@
+"""Read the CSV files of one rocprofv3 process, or those of `rocpd convert`."""
+
+import functools
+import re
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from wavelane.diagnostics import WavelaneError
+from wavelane.readers.apitrace import columns, domains, text
+from wavelane.readers.apitrace.columns import BITS, FLOAT, INT, TEXT
+from wavelane.readers.apitrace.dispatch_counters import CountedDispatches, with_counters
+from wavelane.readers.apitrace.records import AGENT_COLUMNS, Agent, Damage, Process, Stream
+
+FIELDS: text.Fields = {
+    "guid": (TEXT, "guid"),
+    "domain": (TEXT, "kind domain"),
+    "name": (TEXT, "kernel_name function direction operation instruction"),
+    "start": (INT, "start_timestamp sample_timestamp"),
+    "end": (INT, "end_timestamp"),
+    "time": (INT, "timestamp"),
+    "pid": (INT, "process_id"),
+    "tid": (INT, "thread_id"),
+    "corr_id": (INT, "correlation_id"),
+    "agent": (TEXT, "agent_id"),
+    "src_agent": (TEXT, "source_agent_id"),
+    "dst_agent": (TEXT, "destination_agent_id"),
+    "queue": (INT, "queue_id"),
+    "stream": (INT, "stream_id"),
+    "scratch_size": (INT, "scratch_size private_segment_size"),
+    "lds_size": (INT, "lds_block_size group_segment_size"),
+    "bytes": (INT, "allocation_size"),
+    "address": (BITS, "address"),
+    "exec_mask": (BITS, "exec_mask"),
+    "flags": (INT, "alloc_flags"),
+    "source": (TEXT, "instruction_comment"),
+    "wave_issued": (INT, "wave_issued_instruction"),
+    "inst_type": (TEXT, "instruction_type"),
+    "stall_reason": (TEXT, "stall_reason"),
+    "counter": (TEXT, "counter_name"),
+    "value": (FLOAT, "counter_value"),
+    **{
+        name: (INT, name)
+        for name in [
+            *("dispatch_id", "kernel_id", "vgpr_count", "accum_vgpr_count", "sgpr_count"),
+            *(it + end for it in ("grid_size", "workgroup_size") for end in ("", "_x", "_y", "_z")),
+            "wave_count",
+        ]
+    },
+}
+_AGENT_FIELDS: text.Fields = {
+    "absolute_index": (INT, "node_id"),
+    "logical_index": (INT, "logical_node_id"),
+    "kind": (TEXT, "agent_type"),
+    "name": (TEXT, "name"),
+    "product": (TEXT, "product_name"),
+}
+_UNLISTED_AGENTS = 2**32
+"""Keys from here up are for agents named by type, such as "GPU 0", with no agent file."""
+
+
+def read(*paths: Path) -> Stream:
+    reader = _Reader()
+    yield reader.process
+    names = {path: text.header_of(path).names for path in paths}
+    steps = {"agent_type": reader.agents, "counter_name": reader.counters}
+    for column, step in steps.items():
+        for path in [path for path in names if column in names[path]]:
+            yield from text.guarded(path, step(path))
+            del names[path]
+    counted = CountedDispatches(reader.dispatches)
+    for path in names:
+        yield from text.guarded(path, reader.records(path, counted))
+    yield from counted.untraced()
+    yield from reader.damage
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.process = Process()
+        self.damage: list[Damage] = []
+        self.dispatches: list[pa.Table] = []
+
+    def agents(self, path: Path) -> Stream:
+        damage: list[Damage] = []
+        tables = [text.known(rows, _AGENT_FIELDS)[0] for rows in text.rows(path, damage)]
+        seen: Counter[str] = Counter()
+        rows = [row for table in tables for row in table.to_pylist()]
+        by_key = {row.get("logical_index", row["absolute_index"]) or 0: row for row in rows}
+        for key, row in sorted(by_key.items()):
+            row = {name: it for name, it in row.items() if it is not None} | {"logical_index": key}
+            kind = row["kind"] = row.get("kind", "").upper()
+            self.process.agents[key] = Agent(type_index=seen[kind], **row)
+            seen[kind] += 1
+        yield from damage
+
+    def counters(self, path: Path) -> Stream:
+        """A row is one counter of one dispatch or, with a time of its own, one SPM sample."""
+        tables = []
+        for table in map(self._parsed, text.rows(path, self.damage)):
+            if "time" in table.column_names:
+                kept = {"guid", "pid", "agent", "value"}.intersection(table.column_names)
+                yield columns.put(
+                    table.select(sorted(kept)),
+                    name=table["counter"],
+                    start=table["time"],
+                    category=domains.COUNTER,
+                    domain=domains.STREAMED_COUNTERS,
+                )
+            elif len(table):
+                text.require(table, FIELDS, "dispatch_id", "name")
+                tables.append(columns.put(table, name=columns.coded(table["name"])))
+        if tables:
+            table = columns.joined(tables)
+            _, row = columns.distinct(table["dispatch_id"], columns.get(table, "guid", TEXT))
+            firsts = table.take(np.unique(row, return_index=True)[1])
+            firsts = columns.put(firsts, domain="KERNEL_DISPATCH")
+            firsts = columns.without(firsts, "counter", "value")
+            self.dispatches.append(with_counters(firsts, row, table["counter"], table["value"]))
+
+    def records(self, path: Path, counted: CountedDispatches) -> Stream:
+        for table in map(self._parsed, text.rows(path, self.damage)):
+            if "exec_mask" in table.column_names:
+                yield columns.put(table, domain="PC_SAMPLING")
+                continue
+            text.require(table, FIELDS, "start", "end", "name")
+            is_kernel = columns.among(
+                columns.per_text(table["domain"], str.lower), [domains.KERNEL]
+            )
+            yield counted.add_to(table) if is_kernel.all() else table
+
+    def _parsed(self, rows: pa.Table) -> pa.Table:
+        table, _ = text.known(rows, FIELDS)
+        keys = {
+            name: columns.per_text(table[name], functools.partial(self._agent_key, name), INT)
+            for name in AGENT_COLUMNS
+            if name in table.column_names
+        }
+        return columns.put(table, **keys)
+
+    def _agent_key(self, column: str, title: str) -> int | None:
+        """Releases and options spell an agent "2", "Agent 2" or "GPU 0"."""
+        match = re.fullmatch(r"(?:agent|([a-z]+))?[ -]*(\d{1,18})", title.lower())
+        if not match:
+            if re.fullmatch(r"[a-z ]*(-1)?|\d{19,20}", title.lower()):  # A free has no agent.
+                return None
+            raise WavelaneError(
+                f"{FIELDS[column][1]} holds {title[:40]!r}, which names no agent. "
+                "Give the file as the profiler wrote it."
+            )
+        if not match[1]:
+            return int(match[2])
+        agents, wanted = self.process.agents, (match[1].upper(), int(match[2]))
+        listed = (key for key, it in agents.items() if (it.kind, it.type_index) == wanted)
+        key = next(listed, _UNLISTED_AGENTS + len(agents))
+        agents.setdefault(key, Agent(kind=wanted[0], type_index=wanted[1]))
+        return key

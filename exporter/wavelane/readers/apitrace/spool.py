@@ -1,0 +1,77 @@
+"""Hold tables of records on disk, and hand them back in time order.
+
+Profilers write a record when it ends, one kind after another. Drawing needs them by their
+starts, and a trace can be larger than memory, so this is an external merge sort.
+"""
+
+import math
+import os
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from wavelane.diagnostics import WavelaneError
+from wavelane.readers.apitrace import columns, records
+
+MEMORY_BYTES = 2**25
+"""A spool moves to a temporary file when it grows past this size."""
+_PAGES_PER_BATCH = 4
+_OPTIONS = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+
+
+class Page(NamedTuple):
+    first_start: int
+    offset: int
+    size: int
+
+
+class Spool:
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(MEMORY_BYTES)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def write(self, table: pa.Table) -> list[Page]:
+        """Store a table as pages that do not overlap in time."""
+        start = columns.numbers(columns.get(table, "start"))
+        if (np.diff(start) < 0).any():
+            order = np.argsort(start, kind="stable")
+            table, start = table.take(order), start[order]
+        pages, step = [], math.ceil(records.BATCH_ROWS / _PAGES_PER_BATCH)
+        for row in range(0, len(table), step):
+            stream = pa.BufferOutputStream()
+            with pa.ipc.new_stream(stream, table.schema, options=_OPTIONS) as writer:
+                writer.write_table(table.slice(row, step))
+            offset = self._file.seek(0, os.SEEK_END)
+            try:
+                pages.append(Page(int(start[row]), offset, self._file.write(stream.getvalue())))
+            except OSError as error:
+                raise WavelaneError(
+                    f"cannot write to {tempfile.gettempdir()}: {error.strerror}.\n"
+                    "Set TMPDIR to a folder with room for about the size of the inputs."
+                ) from error
+        return pages
+
+    def read(self, page: Page) -> pa.Table:
+        self._file.seek(page.offset)
+        options = pa.ipc.IpcReadOptions(use_threads=False)
+        return pa.ipc.open_stream(self._file.read(page.size), options=options).read_all()
+
+    def merge(self, pages: Iterable[Page]) -> Iterator[pa.Table]:
+        """Batches whose records all start before those of the next. A batch is not sorted."""
+        held: list[pa.Table] = []
+        fresh = 0
+        for page in sorted(pages):
+            if fresh >= records.BATCH_ROWS:
+                cuts = [it["start"].to_numpy().searchsorted(page.first_start) for it in held]
+                if any(cuts):
+                    yield columns.joined([it[:cut] for it, cut in zip(held, cuts, strict=True)])
+                held = [it[cut:] for it, cut in zip(held, cuts, strict=True) if cut < len(it)]
+                fresh = 0
+            held.append(self.read(page))
+            fresh += len(held[-1])
+        if held:
+            yield columns.joined(held)

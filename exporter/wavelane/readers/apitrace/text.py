@@ -1,0 +1,126 @@
+"""Text files as batches of lines or of table rows, and how reading any file can fail."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from wavelane.diagnostics import WavelaneError
+from wavelane.readers.apitrace import arguments, columns, problems
+from wavelane.readers.apitrace.recognise import HEAD_BYTES, READ_ERRORS, Header, find_header, opened
+from wavelane.readers.apitrace.records import Damage, Stream
+
+BLOCK_BYTES = 2**23
+"""How much text is parsed at once, and so the most that one row of a table may take."""
+
+_PARSE_ERRORS: tuple[type[Exception], ...]
+_PARSE_ERRORS = (*READ_ERRORS, ValueError, OverflowError, pa.ArrowException)
+
+Document = TypeVar("Document")
+Fields = Mapping[str, tuple[pa.DataType, str]]
+"""For each column of a record: its type, and its names in a format, in lower case."""
+
+
+def guarded(path: Path, stream: Stream) -> Stream:
+    """What a reader yields up to a failure, and then the failure as damage to `path`."""
+    try:
+        yield from stream
+    except WavelaneError as error:
+        yield Damage(problems.UNREADABLE_FILE, path, detail=str(error))
+    except _PARSE_ERRORS as error:
+        detail = f"{str(error)[:200].rstrip('.')}. Copy or record it again."
+        yield Damage(problems.UNREADABLE_FILE, path, detail=detail)
+
+
+def lines(path: Path) -> Iterator[pa.Array]:
+    with opened(path) as file:
+        while block := file.read(BLOCK_BYTES) + file.readline(BLOCK_BYTES):
+            text = pa.array([block.decode("utf-8-sig", "replace")])
+            yield pc.utf8_trim_whitespace(pc.split_pattern(text, "\n").flatten())
+
+
+def document(path: Path, shape: type[Document]) -> Document:
+    with opened(path) as file:
+        data = file.read().decode("utf-8-sig", "replace").encode()
+    try:
+        return msgspec.json.decode(data, type=shape)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise WavelaneError(f"{error}. Give the file as the profiler wrote it.") from error
+
+
+def header_of(path: Path) -> Header:
+    with opened(path) as file:
+        header = find_header(file.read(HEAD_BYTES))
+    if header is None:
+        raise WavelaneError("it changed while it was being read. Try again.")
+    return header
+
+
+def rows(path: Path, damage: list[Damage]) -> Iterator[pa.Table]:
+    """The rows of a table as trimmed text, under the names in its header."""
+    header = header_of(path)
+    keys = [str(at) for at in range(len(header.names))]
+    named = {name: key for name, key in zip(header.written, keys, strict=True) if name}
+    if len(set(header.names) - {""}) < sum(map(bool, header.names)):
+        raise WavelaneError("two columns have the same name. Remove one of them.")
+    malformed: list[str] = []
+
+    def skip(row: Any) -> str:
+        if row.text.strip(f' \t"{header.separator}'):
+            malformed.append("" if malformed else row.text[:60])
+        return "skip"
+
+    with opened(path) as file:
+        file.read(header.end)
+        while block := _whole_rows(file):
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(block),
+                pyarrow.csv.ReadOptions(
+                    use_threads=False, block_size=len(block) + 1, column_names=keys
+                ),
+                pyarrow.csv.ParseOptions(delimiter=header.separator, invalid_row_handler=skip),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
+            )
+            table = pa.table({it: pc.ascii_trim_whitespace(table[at]) for it, at in named.items()})
+            longest = pc.max_element_wise(*map(pc.binary_length, table.columns))
+            yield table.filter(pc.greater(longest, 0))
+    damage.append(Damage(problems.MALFORMED_ROW, path, len(malformed), "".join(malformed)))
+
+
+def _whole_rows(file: Any) -> bytes:
+    block: bytes = file.read(BLOCK_BYTES) + file.readline(BLOCK_BYTES)
+    if block.count(b'"') % 2:  # The last line ends inside a quoted field, or is cut short.
+        for line in iter(lambda: file.readline(BLOCK_BYTES), b""):
+            block += line
+            if line.count(b'"') % 2 or len(block) > 2 * BLOCK_BYTES:
+                break
+    return block.decode("utf-8", "replace").encode()
+
+
+def known(table: pa.Table, fields: Fields) -> tuple[pa.Table, dict[str, pa.Array]]:
+    """The columns of `fields`, parsed, and the text of the others."""
+    rest = {name.lower().replace(" ", "_"): name for name in table.column_names}
+    found = {}
+    for field, (kind, names) in fields.items():
+        for name in reversed([rest.pop(it) for it in names.split() if it in rest]):
+            found[field] = columns.parsed(table[name], kind, name)
+    return pa.table(found), {name: columns.whole(table[name]) for name in rest.values()}
+
+
+def require(table: pa.Table, fields: Fields, *needed: str) -> None:
+    for field in needed:
+        if field not in table.column_names:
+            name = fields[field][1].split()[0]
+            raise WavelaneError(f"it has no column {name}. Give the file as the profiler wrote it.")
+
+
+def with_counter_columns(rows: pa.Table, fields: Fields) -> pa.Table:
+    """Kernels from a table in which every column that `fields` does not name is a counter."""
+    table, rest = known(rows, fields)
+    values = {name: columns.parsed(texts, columns.FLOAT, name) for name, texts in rest.items()}
+    table = columns.put(columns.without(table, "unused"), domain="KERNEL_DISPATCH")
+    return arguments.attach(table, *arguments.of_columns(values, arguments.COUNTER))

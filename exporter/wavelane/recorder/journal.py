@@ -1,0 +1,120 @@
+"""Append what the threads have recorded to the file, a line per flush."""
+
+import math
+import os
+import shlex
+import socket
+import sys
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from wavelane.diagnostics import WavelaneError
+from wavelane.output import replacing
+from wavelane.readers.apitrace.recording_format import VERSION, Flush, Header, Regions
+from wavelane.recorder.annotations import spelled, storable
+
+Event = tuple[str, str, int, int, dict[str, object]]
+"""A name, a category, a start, an end and annotations."""
+Item = TypeVar("Item")
+
+
+@dataclass(slots=True)
+class Log:
+    """What one thread has recorded. It adds at the ends of lists, and a flush takes the fronts."""
+
+    thread: threading.Thread = field(default_factory=threading.current_thread)
+    tid: int = field(default_factory=threading.get_native_id)
+    open: dict[Any, None] = field(default_factory=dict)
+    """The regions that have begun and not ended."""
+    pushed: list[Any] = field(default_factory=list)
+    """What `pop` can end. A region whose category is off is here too, to take its own pop."""
+    done: list[Event] = field(default_factory=list)
+    counters: list[tuple[str, int, float]] = field(default_factory=list)
+    stray_pops: list[int] = field(default_factory=list)
+
+
+class _Texts(dict[object, int]):
+    def __missing__(self, text: object) -> int:
+        self[text] = len(self)
+        return self[text]
+
+
+class Journal:
+    def __init__(self, path: Path, clock: str) -> None:
+        self.path = path
+        self._clock = clock
+        self._logs: list[Log] = []
+        self._lock = threading.RLock()  # A signal handler or a `__str__` may record during a flush.
+        self._has_header = False
+
+    def add_log(self) -> Log:
+        log = Log()
+        with self._lock:
+            self._logs.append(log)
+        return log
+
+    def flush(self, now_ns: Callable[[], int]) -> None:
+        with self._lock:
+            texts, flush = _Texts(), Flush([], [])
+            for log in list(self._logs):
+                is_over = not log.thread.is_alive() and not log.open
+                _drain(log, flush, texts, now_ns)
+                if is_over:
+                    self._logs.remove(log)
+            flush.texts = [*map(storable, texts)]
+            self._append(msgspec.json.encode(flush) + b"\n")
+
+    def _append(self, line: bytes) -> None:
+        if not self._has_header:
+            command = storable(shlex.join(sys.orig_argv))
+            header = Header(VERSION, os.getpid(), socket.gethostname(), command, self._clock)
+            with replacing(self.path) as scratch:
+                scratch.write_bytes(msgspec.json.encode(header) + b"\n")
+            self._has_header = True
+        try:
+            with self.path.open("ab") as file:
+                file.write(line)
+        except OSError as error:
+            raise WavelaneError(f"cannot write {self.path}: {error.strerror}.") from error
+
+
+def _drain(log: Log, flush: Flush, texts: _Texts, now_ns: Callable[[], int]) -> None:
+    # A region that ends meanwhile is done before it stops being open, so it is in one or both.
+    running = [(it.name, it.category, it.start, it.args) for it in list(log.open)]
+    done = _taken(log.done)
+    if done:
+        flush.regions.append(_columns(log, done, texts))
+    if running:
+        ended, now = {event[2] for event in done}, now_ns()
+        events = [(*it[:3], now, it[3]) for it in running if it[2] not in ended]
+        flush.regions += [_columns(log, events, texts, unfinished=True)] if events else []
+    flush.counters += [
+        (texts[name], time, value)
+        for name, time, value in _taken(log.counters)
+        if math.isfinite(value)
+    ]
+    flush.stray_pops += _taken(log.stray_pops)
+
+
+def _taken(items: list[Item]) -> list[Item]:
+    """Remove what a list holds now, and keep what its thread adds meanwhile."""
+    found = items[:]
+    del items[: len(found)]
+    return found
+
+
+def _columns(log: Log, events: list[Event], texts: _Texts, *, unfinished: bool = False) -> Regions:
+    name, category, start, end, annotations = zip(*events, strict=True)
+    names, categories = ([*map(texts.__getitem__, it)] for it in (name, category))
+    args = [
+        (row, storable(key), *spelled(value))
+        for row, own in enumerate(annotations if any(annotations) else ())
+        for key, value in own.items()
+    ]
+    thread = storable(log.thread.name)
+    return Regions(log.tid, thread, names, categories, [*start], [*end], args, unfinished)

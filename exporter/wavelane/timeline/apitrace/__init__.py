@@ -1,0 +1,1 @@
+"""The timeline of API traces: processes with their threads, and GPUs with their queues."""

@@ -1,0 +1,233 @@
+"""Write runs to a sink, a process for each."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from wavelane.diagnostics import Diagnostic, Diagnostics, WavelaneError
+from wavelane.filters import Options
+from wavelane.model import (
+    INSTANT,
+    Annotations,
+    Coded,
+    Column,
+    Ints,
+    Key,
+    Kind,
+    Labels,
+    Regions,
+    Samples,
+    Sink,
+    Track,
+    ints,
+    offsets_of,
+)
+from wavelane.readers.apitrace import columns, domains, problems, selection
+from wavelane.readers.apitrace.run import UNTIMED, Run
+from wavelane.readers.apitrace.selection import View
+from wavelane.timeline.apitrace import counters, links
+from wavelane.timeline.apitrace.annotations import LabelTable, annotations_of
+from wavelane.timeline.apitrace.lanes import NO_LANE
+from wavelane.timeline.apitrace.tracks import Tracks, unused_pid
+
+FIRST_ARROW = 2**61
+"""Arrows from calls have ids from here up, and below 2^62. Lower ids are the caller's."""
+
+
+class Arrows(NamedTuple):
+    """Arrows that leave dispatches: the one with id `arrow[i]` leaves `dispatch_id[i]`."""
+
+    dispatch_id: Ints
+    arrow: Ints
+
+
+@dataclass
+class Drawn:
+    slices: Counter[str] = field(default_factory=Counter)
+    """By category, without those of category `diagnostic`."""
+    samples: int = 0
+    arrows: int = 0
+    pids: dict[Run, int] = field(default_factory=dict)
+    """The pid of each run in the trace: its own, unless an earlier run has that."""
+    shifts_ns: dict[Run, int] = field(default_factory=dict)
+    gpu_tracks: dict[Run, dict[int | None, int]] = field(default_factory=dict)
+    """The group of each GPU, by its key in the run's `process.agents`."""
+
+    def __bool__(self) -> bool:
+        return bool(self.slices or self.samples)
+
+
+def draw(
+    runs: Sequence[Run],
+    sink: Sink,
+    options: Options,
+    diagnostics: Diagnostics,
+    arrows: Mapping[Run, Arrows] | None = None,
+) -> Drawn:
+    drawn, pids, first_arrow = Drawn(), set[int](), FIRST_ARROW
+    labels = LabelTable(sink, annotated=options.annotations)
+    views = [view for view in selection.views(runs, options, diagnostics) if view.run.span]
+    for view in views:
+        drawn.pids[view.run] = unused_pid(view.run.process.pid, pids)
+        tracks = Tracks(view, sink, drawn.pids[view.run])
+        linker = links.Links(view.run, first_arrow)
+        _Painter(view, sink, tracks, labels, linker, (arrows or {}).get(view.run), drawn).paint()
+        drawn.shifts_ns[view.run], drawn.gpu_tracks[view.run] = view.shift_ns, tracks.gpus
+        first_arrow += len(linker)
+    shown = {str(it.file) for view in views for it in view.run.damage}
+    unread = [it for it in diagnostics if it.problem == problems.UNREADABLE_FILE]
+    if drawn and (unread := [it for it in unread if it.file not in shown]):
+        start = min(map(_first_time, views))
+        _add_problems(sink, sink.add_track(Track("Problems")), [(start, it) for it in unread])
+    return drawn
+
+
+def nothing_to_draw(runs: Sequence[Run]) -> WavelaneError:
+    """The error for runs of which `draw` drew nothing."""
+    file = runs[0].files[0]
+    if any(run.span for run in runs):
+        return WavelaneError(f"the filters leave nothing of {file} to draw.\nLoosen them.")
+    count = sum(run.shelves[UNTIMED].count for run in runs)
+    return WavelaneError(
+        f"{file} has nothing to draw: it holds only dispatches with no times ({count:,}).\n"
+        "List them with `wavelane export --table kernels`, or profile again with timestamps on."
+    )
+
+
+@dataclass
+class _Painter:
+    view: View
+    sink: Sink
+    tracks: Tracks
+    labels: LabelTable
+    linker: links.Links
+    extra: Arrows | None
+    drawn: Drawn
+    _crowded: list[tuple[int, int]] = field(default_factory=list)
+    """For each batch with slices that found no lane: the first one's start, and how many."""
+
+    def paint(self) -> None:
+        view, file = self.view, str(self.view.run.files[0])
+        for table in view.batches(set(view.run.categories) - {domains.COUNTER}):
+            self._add_slices(table)
+        for table in view.selected([domains.COUNTER]):
+            self._add_samples(counters.stored_samples(table, self.tracks))
+        for samples in counters.live_bytes(view, self.tracks):
+            self._add_samples(samples)
+
+        view.diagnostics.add(problems.BACKWARD_LINK, file, self.linker.early)
+        found = []
+        for time, count in self._crowded:
+            view.diagnostics.add(problems.TOO_MANY_LANES, file, count)
+            found.append((time, Diagnostic(problems.TOO_MANY_LANES, file, count)))
+        first, last = (time + view.shift_ns for time in view.run.span or ())
+        for it in view.run.damage:
+            time = min(
+                max((it.time or 0) + view.shift_ns, first, view.window[0]), last, view.window[1]
+            )
+            if it.problem.loses_data:
+                found.append((time, Diagnostic(it.problem, str(it.file), it.count, it.detail)))
+        if found:
+            _add_problems(
+                self.sink, self.tracks.once(Track("Problems", self.tracks.process())), found
+            )
+
+    def _add_slices(self, table: pa.Table) -> None:
+        start, end = columns.numbers(table["start"]), columns.numbers(table["end"])
+        kinds, codes = columns.distinct(table["category"], table["domain"])
+        role = ints([links.role_of(*kind) for kind in kinds])[codes]
+        launched, kept = role == links.LAUNCHED, self.view.keeps(table)
+        order = np.lexsort((-end, launched, start))
+        linked = self.linker.link(table, role, order, kept)
+        if not kept.any():
+            return
+        order, row = order[kept[order]], np.zeros(len(table), np.int64)
+        row[kept] = self.tracks.rows_of(table if kept.all() else table.filter(kept))
+        lane, depth = self.tracks.lanes.assign(order, row, start, end)
+        if len(lost := order[lane[order] == NO_LANE]):
+            self._crowded.append((int(start[lost[0]]), len(lost)))
+            order = order[lane[order] != NO_LANE]
+        track = self.tracks.of_lanes()[lane]
+        order = order[np.argsort(track[order], kind="stable")]
+        for (category, _), count in zip(kinds, np.bincount(codes[order]).tolist(), strict=False):
+            self.drawn.slices += Counter({category: count})
+
+        label = columns.first_text(columns.get(table, "range", columns.TEXT), linked.label)
+        table = columns.put(table, range=label)
+        # Calls go first: of two slices that start together, an arrow leaves the one written first.
+        for rows, flow in (
+            (order[~launched[order]], Kind.FLOW_OUT),
+            (order[launched[order]], Kind.FLOW_IN),
+        ):
+            if not len(rows):
+                continue
+            part = self.view.trimmed(columns.without_empty(table).take(rows))
+            annotations = linked.annotations(rows, flow)
+            if flow is Kind.FLOW_IN:
+                part = _renamed(part) if self.view.options.kernel_rename else part
+                annotations = self._with_extra_arrows(annotations, part)
+                self.drawn.arrows += int(linked.arrows[rows].sum())
+                self._add_samples(counters.dispatch_samples(part, self.tracks))
+            # Perfetto nests instants of one time, so launched work stays a slice even if empty.
+            ends = np.where((end[rows] == start[rows]) & ~launched[rows], INSTANT, end[rows])
+            annotations = annotations_of(part, self.view).beside(annotations)
+            labels = self.labels.ids_of(part)
+            self.sink.add_regions(
+                Regions(track[rows], start[rows], ends, depth[rows], labels, annotations)
+            )
+
+    def _add_samples(self, samples: Samples) -> None:
+        if len(samples.track):
+            self.sink.add_samples(samples)
+            self.drawn.samples += len(samples.track)
+
+    def _with_extra_arrows(self, annotations: Annotations, table: pa.Table) -> Annotations:
+        if self.extra is None:
+            return annotations
+        row = columns.look_up(
+            pa.array(self.extra.dispatch_id, columns.INT),
+            pa.table({"id": columns.get(table, "dispatch_id"), "row": np.arange(len(table))}),
+        )["row"]
+        found = columns.flags(row.is_valid())
+        rows, ids = columns.numbers(row)[found], ints(self.extra.arrow)[found]
+        first = offsets_of(np.bincount(rows, minlength=len(table)))
+        keys = [Key("arrow", Kind.FLOW_OUT)]
+        return annotations.beside(
+            Annotations(keys, first, np.zeros_like(ids), ids[np.argsort(rows)])
+        )
+
+
+def _renamed(table: pa.Table) -> pa.Table:
+    """Kernels under the names of their ranges, with their own as the annotation `kernel`."""
+    label = columns.get(table, "range", columns.TEXT)
+    renamed = columns.among(table["category"], [domains.KERNEL]) & columns.flags(label.is_valid())
+    rows = pa.array(np.arange(len(table)), mask=~renamed)
+    name = columns.first_text(label.take(rows), table["name"])
+    return columns.put(table, name=name, kernel=table["name"].take(rows))
+
+
+def _first_time(view: View) -> int:
+    return max(view.window[0], (view.run.span or (0,))[0] + view.shift_ns)
+
+
+def _add_problems(sink: Sink, track: int, found: list[tuple[int, Diagnostic]]) -> None:
+    times, entries = zip(*sorted(found, key=lambda it: it[0]), strict=True)
+    rows = len(entries)
+    notes = [
+        Column("message", Coded.each([str(it) for it in entries])),
+        Column("count", ints([it.count for it in entries])),
+    ]
+    names = Coded.each([it.problem.name for it in entries])
+    labels = Labels(
+        names, Coded.repeat("diagnostic", rows), annotations=Annotations.of(rows, notes)
+    )
+    label = sink.add_labels(labels) + np.arange(rows)
+    sink.add_regions(
+        Regions(
+            np.full(rows, track), ints(times), np.full(rows, INSTANT), np.zeros_like(label), label
+        )
+    )

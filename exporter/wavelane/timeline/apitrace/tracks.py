@@ -1,0 +1,159 @@
+"""Which tracks a run has, and the row on which each record goes."""
+
+import shlex
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wavelane import model
+from wavelane.model import Ints, Sink, Track, ints
+from wavelane.readers.apitrace import columns, domains
+from wavelane.readers.apitrace.selection import View
+from wavelane.timeline.apitrace.lanes import Lanes
+
+_PID_LIMIT = 2**22
+"""Linux gives out no pid this high. Those from here up stand in for one that is taken."""
+_LAST_RANK = 2**30
+_HOST_ROWS = {domains.ALLOCATION: "Allocations", domains.KFD: "Driver events"}
+_DEVICE_ROWS = {domains.COPY: "Copies", domains.SCRATCH: "Scratch", domains.PC_SAMPLE: "PC samples"}
+
+
+class _Row(NamedTuple):
+    name: str
+    nests: bool = False
+    on_device: bool = False
+    agent: int | None = None
+    tid: int | None = None
+    """Set for the row that is a thread's own track."""
+    rank: int = _LAST_RANK
+
+
+def unused_pid(pid: int | None, taken: set[int]) -> int:
+    """Perfetto takes equal pids for one process, and ranks in containers have equal pids."""
+    if pid is None or pid in taken or not 0 < pid < _PID_LIMIT:
+        pid = _PID_LIMIT + len(taken)
+    taken.add(pid)
+    return pid
+
+
+class Tracks:
+    """Each track is added to the sink when it is first needed."""
+
+    def __init__(self, view: View, sink: Sink, pid: int) -> None:
+        self.lanes = Lanes()
+        self.gpus: dict[int | None, int] = {}
+        """The group of each agent."""
+        self._view, self._sink, self._pid = view, sink, pid
+        self._process = view.run.process
+        self._rows: dict[_Row, int] = {}
+        self._of_lane: list[int] = []
+        self._added: dict[Track, int] = {}
+
+    def rows_of(self, table: pa.Table) -> Ints:
+        """The row of each record, as the number of its first lane."""
+        get, category = columns.get, table["category"]
+        # A copy belongs to the GPU at one of its ends.
+        inward = columns.flags(columns.per_text(table["name"], _ends_on_device, pa.bool_()))
+        end = pc.if_else(inward, get(table, "dst_agent"), get(table, "src_agent"))
+        on_device = columns.among(category, [*domains.ON_DEVICE, domains.SCRATCH])
+        keys, codes = columns.distinct(
+            category,
+            pc.if_else(on_device, None, get(table, "tid")),
+            get(table, "detached", pa.bool_()),
+            pc.coalesce(get(table, "agent"), end, get(table, "dst_agent")),
+            get(table, "queue"),
+            get(table, "stream") if self._view.options.group_by_stream else pa.nulls(len(table)),
+        )
+        rows = [_row_of(*key) for key in keys]
+        for row in rows:
+            if row not in self._rows:
+                self._rows[row] = self.lanes.add_row(nests=row.nests)
+        return ints([self._rows[row] for row in rows])[codes]
+
+    def of_lanes(self) -> Ints:
+        """The track of each lane."""
+        rows = {first: row for row, first in self._rows.items()}
+        for first in self.lanes.rows[len(self._of_lane) :]:
+            row, is_spare = rows[first], first < len(self._of_lane)
+            if row.tid is None:
+                parent = self.gpu(row.agent) if row.on_device else self.process()
+                track = Track(row.name, parent, row.rank)
+            elif is_spare:
+                track = Track("Overlapping", self._of_lane[first])
+            else:
+                name = self._process.thread_names.get(row.tid, "")
+                track = Track(name, self.process(), role=model.Thread(self._pid, row.tid))
+            self._of_lane.append(self._sink.add_track(track))
+        return ints(self._of_lane)
+
+    def process(self) -> int:
+        process, shift = self._process, self._view.shift_ns
+        try:
+            command = tuple(shlex.split(process.command))
+        except ValueError:
+            command = tuple(process.command.split())
+        name = PurePosixPath(command[0]).name if command else self._view.run.files[0].name
+        if process.host:
+            name = f"{process.host} / {name}"
+        if process.pid not in (None, self._pid):
+            name += f" (pid {process.pid})"
+        notes = [*map(str, self._view.run.files), *[f"Shifted by {shift:+,} ns"] * bool(shift)]
+        role = model.Process(self._pid, command)
+        return self.once(Track(name, role=role, description="\n".join(notes)))
+
+    def gpu(self, key: int | None) -> int:
+        if key not in self.gpus:
+            name, rank = "GPU", _LAST_RANK
+            if key is not None:
+                agent, rank = self._process.agent(key), min(abs(key), _LAST_RANK)
+                name = agent.title(self._view.options.agent_index_value)
+                if details := ", ".join(dict.fromkeys(filter(None, [agent.product, agent.name]))):
+                    name += f" ({details})"
+            self.gpus[key] = self._sink.add_track(Track(name, self.process(), rank))
+        return self.gpus[key]
+
+    def counters(self, name: pa.Array, unit: pa.Array, agent: pa.Array) -> Ints:
+        """The track of each sample."""
+        keys, codes = columns.distinct(name, unit, agent)
+        return ints([self.counter(*key) for key in keys])[codes]
+
+    def once(self, track: Track) -> int:
+        if track not in self._added:
+            self._added[track] = self._sink.add_track(track)
+        return self._added[track]
+
+    def counter(self, name: str, unit: str | None, agent: int | None) -> int:
+        parent = self.process() if agent is None else self.gpu(agent)
+        return self.once(Track(name, parent, _LAST_RANK + 1, model.Counter(unit or "")))
+
+
+def _ends_on_device(name: str) -> bool:
+    return not name.endswith("DEVICE_TO_HOST")
+
+
+def _row_of(
+    category: str,
+    tid: int | None,
+    detached: bool | None,
+    agent: int | None,
+    queue: int | None,
+    stream: int | None,
+) -> _Row:
+    if category in domains.LAUNCHED and stream is not None:
+        return _Row(
+            f"Stream {stream}", on_device=True, agent=agent, rank=min(abs(stream), _LAST_RANK - 1)
+        )
+    if category in _DEVICE_ROWS:
+        return _Row(_DEVICE_ROWS[category], on_device=True, agent=agent)
+    if category in domains.LAUNCHED:
+        name, rank = ("Queue", 0) if queue is None else (f"Queue {queue}", abs(queue))
+        return _Row(name, on_device=True, agent=agent, rank=min(rank, _LAST_RANK - 1))
+    if category in _HOST_ROWS:
+        return _Row(_HOST_ROWS[category])
+    if category in domains.BACKTRACES:
+        return _Row(f"Call stacks of thread {tid} ({category})", nests=True)
+    if tid is None or not 0 < tid < 2**31 or detached:
+        return _Row("Ranges" if category == domains.MARKER else "Unknown thread")
+    return _Row("", nests=True, tid=tid)

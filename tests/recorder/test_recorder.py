@@ -1,0 +1,178 @@
+import asyncio
+import os
+import subprocess
+import sys
+import threading
+import time
+
+import pytest
+
+from tests.apitrace import inputs
+from tests.apitrace.support import Picture, convert, records, runs_of
+from tests.perfetto.engine import query, tuples
+from wavelane.diagnostics import Diagnostics, WavelaneError
+from wavelane.filters import Options
+from wavelane.readers.apitrace.find import find_runs
+from wavelane.recorder import Pointer, Recorder
+from wavelane.recorder import recorder as module
+from wavelane.writers.rocpd import write_rocpd
+
+
+@pytest.fixture
+def recorder(tmp_path):
+    with Recorder(tmp_path / "r.jsonl") as found:
+        yield found
+
+
+def picture(recorder):
+    recorder.flush()
+    return Picture.of(recorder.path)
+
+
+def run_program(folder, body):
+    script = "import os, sys\nfrom wavelane.recorder import Recorder\nr = Recorder('r.jsonl')\n"
+    return subprocess.run([sys.executable, "-c", script + body], cwd=folder).returncode
+
+
+def test_every_way_to_make_a_region_nests_in_the_engine(recorder, tmp_path):
+    @recorder.region(category="host")
+    def step():
+        recorder.push("pushed", "Mine")
+        recorder.mark("mark")
+        recorder.pop()
+
+    @recorder.region("awaited")
+    async def wait():
+        await asyncio.sleep(0)
+        step()
+
+    with recorder.region("outer"):
+        asyncio.run(wait())
+        recorder.counter("loss", 0.5)
+    recorder.close()
+    slices, counters = query(
+        convert(tmp_path / "t.pftrace", recorder.path),
+        "select name, category, depth from slice order by ts",
+        "select name, value from counter join counter_track t on t.id = track_id",
+    )
+    assert tuples(slices) == [
+        ("outer", "user", 0),
+        ("awaited", "user", 1),
+        (step.__qualname__, "host", 2),
+        ("pushed", "Mine", 3),
+        ("mark", "user", 4),
+    ]
+    assert tuples(counters) == [("loss", 0.5)]
+
+
+def test_annotations_keep_their_types_also_through_rocpd(recorder, tmp_path):
+    given = {"count": -3, "rate": 2.0, "ok": True, "text": "12", "empty": "", "odd": "\udcff\0"}
+    with recorder.region("a", "IO", at=Pointer(0xFF), **given) as region:
+        region.annotate(result=1e-9)
+    recorder.push("b", first=1)
+    recorder.pop(last=None)
+    recorder.counter("c", 1)
+    a, b = (it.args for it in picture(recorder).slices)
+    expected = given | {"odd": "?\ufffd", "at": "0xff", "result": 1e-9}
+    assert repr({key: a[key] for key in expected}) == repr(expected)
+    assert (b["first"], b["last"]) == (1, "None")
+    write_rocpd(runs_of(recorder.path), tmp_path / "r.db", Options(), Diagnostics())
+    assert records(runs_of(tmp_path / "r.db")) == records(runs_of(recorder.path))
+
+
+def test_pop_by_name_and_pop_without_push(recorder):
+    for name in "abc":
+        recorder.push(name)
+    for name in ("a", "nope", None, None, None):
+        recorder.pop(name)
+    found = picture(recorder)
+    assert found.named("a").end < found.named("c").end < found.named("b").end
+    assert found.problems == {"pop_without_push": 2}
+
+
+def test_categories_and_the_recorder_switch_at_run_time(tmp_path):
+    with Recorder(tmp_path / "r.jsonl", categories=["host"], start=False) as recorder:
+        recorder.mark("stopped", "host")
+        recorder.start()
+        recorder.push("kept", "host")
+        recorder.push("off")
+        recorder.enable("user")
+        recorder.disable("host")
+        recorder.pop()
+        recorder.mark("on")
+        recorder.mark("disabled", "host")
+        recorder.stop()
+        recorder.mark("stopped")
+        recorder.pop()
+    found = Picture.of(recorder.path)
+    assert found.names == ["kept", "on"] and found.named("kept").end > found.named("on").end
+    assert not found.problems
+
+
+def test_a_region_open_at_a_flush_is_flagged_until_it_ends(recorder):
+    with recorder.region("long"):
+        assert picture(recorder).named("long").args["unfinished"] is True
+    assert "unfinished" not in picture(recorder).named("long").args
+
+
+def test_threads_lose_nothing_while_others_flush(recorder, monkeypatch):
+    monkeypatch.setattr(module, "FLUSH_EVENTS", 50)
+    together = threading.Barrier(4)
+
+    def work():
+        together.wait()
+        for _ in range(1000):
+            with recorder.region("w"):
+                pass
+
+    threads = [threading.Thread(target=work, name=f"worker {at}") for at in range(4)]
+    for act in (threading.Thread.start, threading.Thread.join):
+        for thread in threads:
+            act(thread)
+    rows = [it.row for it in picture(recorder).slices]
+    assert sorted(rows) == sorted([thread.name for thread in threads] * 1000)
+
+
+def test_exit_closes_open_regions_without_importing_numba(tmp_path):
+    body = "r.push('open'); r.flush(); assert not {'numba', 'pyarrow'} & sys.modules.keys()"
+    assert run_program(tmp_path, body) == 0
+    assert Picture.of(tmp_path).named("open").args["unfinished"] is True
+
+
+def test_a_killed_process_leaves_a_recording_that_opens_up_to_its_last_flush(tmp_path):
+    assert run_program(
+        tmp_path, "r.mark('kept'); r.flush(); r.mark('lost'); os.kill(os.getpid(), 9)"
+    )
+    with (tmp_path / "r.jsonl").open("ab") as file:
+        file.write(b'{"texts":["cut sho')
+    assert sorted(Picture.of(tmp_path).names) == ["kept", "torn_recording"]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork")
+def test_a_forked_child_records_to_a_file_of_its_own(tmp_path):
+    assert (
+        run_program(tmp_path, "r.mark('before')\nos.wait() if os.fork() else r.mark('child')") == 0
+    )
+    found = Picture.of(tmp_path)
+    assert len(found.runs) == 2 and found.names == ["before", "child"]
+
+
+@pytest.mark.skipif(not hasattr(time, "CLOCK_BOOTTIME"), reason="rocprofv3 runs on Linux")
+def test_a_recording_joins_the_trace_of_its_process(recorder, tmp_path):
+    with recorder.region("step"):
+        times = [time.clock_gettime_ns(time.CLOCK_BOOTTIME) for _ in range(2)]
+    recorder.flush()
+    db = inputs.Rocpd(os.getpid(), runs_of(recorder.path)[0].process.host)
+    db.region("HIP_RUNTIME_API", "hipLaunchKernel", *times, link=1)
+    db.kernel("k", times[1], times[1] + 9, link=1)
+    db.write(tmp_path / "results.db")
+    found = Picture.of(tmp_path)
+    assert found.named("step").track == found.named("hipLaunchKernel").track
+    assert found.named("k").args["range"] == "step"
+
+
+def test_a_later_format_and_an_unwritable_path_are_refused(tmp_path):
+    path = inputs.write_lines(tmp_path / "r.jsonl", '{"wavelane_recording":2}')
+    assert "Upgrade wavelane" in find_runs([path], Diagnostics()).refused[path]
+    with pytest.raises(WavelaneError, match="cannot write"):
+        Recorder(path / "r.jsonl")
