@@ -12,6 +12,7 @@ from wavelane.cli.convert import convert
 from wavelane.cli.export import export
 from wavelane.cli.info import info
 from wavelane.cli.open import open_
+from wavelane.cli.record import record
 from wavelane.diagnostics import WavelaneError
 
 _UNUSABLE, _INTERRUPTED, _CLOSED_PIPE = 2, 130, 141
@@ -24,7 +25,7 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_int_as_exit_code_else_zero",
 )
-_COMMANDS: list[Callable[..., int | None]] = [convert, open_, info, export]
+_COMMANDS: list[Callable[..., int | None]] = [convert, open_, info, export, record]
 for rank, command in enumerate(_COMMANDS):
     app.command(command, sort_key=rank)
 
