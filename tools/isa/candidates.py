@@ -127,9 +127,10 @@ _PLAIN_MODIFIERS = ("flag", "value", "value_always", "hex_value", "hex_always", 
 
 
 def modifiers(encoding: Encoding) -> Iterator[str]:
-    for name in encoding.fields:
+    for name, field in encoding.fields.items():
         if name in _LISTS:
-            yield from (f"bits_unless_set({name},{picks})" for picks in _BIT_PICKS)
-            yield from (f"bits({name},{picks})" for picks in _BIT_PICKS)
+            lists = [picks for picks in _BIT_PICKS if str(field.width) not in picks]
+            yield from (f"bits_unless_set({name},{picks})" for picks in lists)
+            yield from (f"bits({name},{picks})" for picks in lists)
         else:
             yield from _SPECIAL_MODIFIERS.get(name, (f"{k}({name})" for k in _PLAIN_MODIFIERS))

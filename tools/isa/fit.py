@@ -19,7 +19,8 @@ _TOLERATED_SHARE = 0.45
 
 class Fit(NamedTuple):
     pattern: str
-    is_exact: bool
+    explained: float
+    """The share of the texts that the pattern reproduces."""
 
 
 class Fitter:
@@ -50,7 +51,8 @@ class Fitter:
             modifiers.append(term.source)
             unused = [other for other in unused if _subject(other) != _subject(term)]
             rest = _consume(term, rest)
-        return Fit(join(operands, modifiers), len(rest) == word_count and not any(rest.values()))
+        explained = sum(not text for text in rest.values())
+        return Fit(join(operands, modifiers), explained / word_count)
 
     def _operand_candidates(self, rest: Unexplained) -> Iterable[Term]:
         tuples = (_FIRST_TUPLE.match(text) for text in rest.values())

@@ -36,6 +36,8 @@ LENDERS = {
 }
 """Where to ask about opcodes that LLVM rejects for the family itself."""
 
+_LEAST_EXPLAINED = 0.5  # Less means that a field or a kind of term is missing.
+
 
 def build(family: str) -> Table:
     llvm = Llvm(family)
@@ -54,13 +56,16 @@ def add_opcodes(result: Table, opcodes: list[Opcode], llvm: Llvm) -> None:
     parts = {opcode.part.name: opcode.part for opcode in opcodes}
     fitters = {name: Fitter(Dialect(llvm.cpu, part, result)) for name, part in parts.items()}
     probe.explore(opcodes, llvm)
-    doubtful = [o for o in opcodes if not fitters[o.part.name].fit(o.texts).is_exact]
+    doubtful = [o for o in opcodes if fitters[o.part.name].fit(o.texts).explained < 1]
     probe.forget_nonsense(doubtful, llvm)
     wave64 = _in_wave64(opcodes, llvm)
     for opcode in opcodes:
         fitter = fitters[opcode.part.name]
-        pattern = fitter.fit(opcode.texts).pattern
-        if wide := wave64.get((opcode.part.name, opcode.number)):
+        pattern, explained = fitter.fit(opcode.texts)
+        if explained < _LEAST_EXPLAINED:
+            example = opcode.answers[next(iter(opcode.answers))].text
+            raise SystemExit(f"{llvm.cpu}: no pattern fits `{example}`; the best is `{pattern}`")
+        if wide := wave64.get(opcode.key):
             pattern = _either(pattern, fitter.fit(wide.texts).pattern)
         result[opcode.part.name][opcode.number] = (opcode.mnemonic, pattern)
 
@@ -84,7 +89,7 @@ def _in_wave64(opcodes: list[Opcode], llvm: Llvm) -> dict[tuple[str, int], Opcod
         if answer and answer.text != opcode.answers[word].text
     ]
     probe.observe([(wide, word) for narrow, wide in pairs for word in narrow.answers], llvm)
-    return {(wide.part.name, wide.number): wide for _, wide in pairs}
+    return {wide.key: wide for _, wide in pairs}
 
 
 def _either(wave32: str, wave64: str) -> str:

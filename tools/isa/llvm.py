@@ -14,8 +14,8 @@ OBJDUMP = "llvm-objdump-22"
 WAVE64 = "wavefrontsize64"
 TRUE16 = "real-true16"
 
-_LINE = r"\t(.*?)// ([0-9A-F]{12}):((?: [0-9A-F]{8})*)(.*)"
-_COMMENT = re.compile(r"/\*.*?\*/")
+_FIRST_LINE = re.compile(r">:\n\t(.*?)// [0-9A-F]{12}:((?: [0-9A-F]{8})*)(.*)\n")
+_COMMENT = re.compile(r" ?/\*.*?\*/")
 
 
 class Decoded(NamedTuple):
@@ -47,23 +47,14 @@ class Llvm:
     def plus(self, feature: str) -> "Llvm":
         return Llvm(self.cpu, (*self.features, feature))
 
-    def sweep(self, code: bytes) -> dict[int, Decoded]:
-        """The instructions that LLVM finds in `code`, by offset."""
-        listing, is_whole = self._dump([code])
-        if not is_whole:
-            raise RuntimeError(f"{OBJDUMP} crashed on {len(code)} bytes of {self.cpu} code")
-        lines = re.findall(_LINE, listing)
-        found = {int(at, 16): _decoded(text, dwords, remark) for text, at, dwords, remark in lines}
-        return {offset: decoded for offset, decoded in found.items() if decoded}
-
     def decode(self, probes: Sequence[bytes]) -> list[Decoded | None]:
         """The first instruction of each probe, or None where LLVM rejects it or crashes."""
         results: list[Decoded | None] = []
         batch = len(probes)
         while len(results) < len(probes):
             listing, is_whole = self._dump(probes[len(results) : len(results) + batch])
-            lines = re.findall(f">:\n{_LINE}\n", listing)
-            results += [_decoded(text, dwords, remark) for text, _, dwords, remark in lines]
+            lines = _FIRST_LINE.findall(listing)
+            results += [_decoded(*line) for line in lines]
             if is_whole:
                 batch *= 64
             elif batch == 1:

@@ -33,6 +33,10 @@ class Opcode:
     """LLVM's reading of words of this opcode."""
 
     @property
+    def key(self) -> tuple[str, int]:
+        return self.part.name, self.number
+
+    @property
     def texts(self) -> dict[int, str]:
         return {word: self.own_text(answer.text) for word, answer in self.answers.items()}
 
@@ -89,18 +93,22 @@ def ask(requests: list[tuple[Opcode, int]], llvm: Llvm) -> list[Decoded | None]:
 
 
 def discover(llvm: Llvm) -> list[Opcode]:
-    """Every opcode that LLVM decodes for the family."""
+    """Every opcode that LLVM decodes, if possible with a seed that it also assembles."""
     requests = [(opcode, word) for opcode, words in _candidates(llvm.cpu) for word in words]
-    found: dict[tuple[str, int], tuple[Opcode, bool]] = {}
-    for (opcode, word), answer in zip(requests, ask(requests, llvm), strict=True):
-        if answer is None:
-            continue
-        key = (opcode.part.name, opcode.number)
-        if key not in found or answer.is_clean > found[key][1]:
+    accepted = [
+        (opcode, word, answer)
+        for (opcode, word), answer in zip(requests, ask(requests, llvm), strict=True)
+        if answer
+    ]
+    assembled = llvm.assemble([answer.text for _, _, answer in accepted])
+    best: dict[tuple[str, int], tuple[Opcode, tuple[bool, bool]]] = {}
+    for (opcode, word, answer), code in zip(accepted, assembled, strict=True):
+        merit = (code is not None, answer.is_clean)
+        if opcode.key not in best or merit > best[opcode.key][1]:
             opcode.seed, opcode.mnemonic = word, opcode.own_text(answer.text).split()[0]
             opcode.answers = {word: answer}
-            found[key] = (opcode, answer.is_clean)
-    return [opcode for opcode, _ in found.values()]
+            best[opcode.key] = (opcode, merit)
+    return [opcode for opcode, _ in best.values()]
 
 
 def observe(requests: list[tuple[Opcode, int]], llvm: Llvm) -> None:

@@ -6,6 +6,7 @@ Values = dict[str, int]
 
 _V = 256  # The first vector register among sources.
 _LITERAL = 255
+_2D_MSAA = 6
 _ROW_BROADCAST = 0x151
 _VCC, _EXEC = 0x6A, 0x7E
 _INLINE = (0x81, 0xF0, 0xF8)  # 1, 0.5 and 1/(2 pi)
@@ -93,7 +94,7 @@ def seeds(encoding: Encoding, generation: int) -> list[Values]:
         case ["mimg" | "vimage" | "vsample"]:
             ray = {"dmask": 15, "unorm": 1, "r128": 1}
             tensor = {"dmask": 1, "dim": 1, "more_vaddrs": null << 24}
-            result = [{"dmask": 1}, {"dmask": 3}, ray, tensor]
+            result = [{"dmask": 1}, {"dmask": 3}, {"dmask": 1, "dim": _2D_MSAA}, ray, tensor]
         case ["vopd" | "vopd3", *_]:
             result = vectors[:1]
         case _:

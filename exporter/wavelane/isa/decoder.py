@@ -15,8 +15,10 @@ from wavelane.isa.syntax.instruction import Dialect
 from wavelane.isa.syntax.sources import CONSTANT_SIZES, GENERAL_SOURCES, LITERAL, LITERAL64
 from wavelane.isa.targets import FAMILY_OF, family_of
 
-MAX_SIZE_BYTES = 20
+_MAX_SIZE_BYTES = 20
 _SOURCE_FIELDS = ("ssrc0", "ssrc1", "src0", "src1", "src2")
+# A scale load fuses with a matrix instruction after it, and raw words may have been cut short.
+_CONTEXT_DEPENDENT = ("v_mfma_ld_scale", "v_wmma_ld_scale", ".")
 
 
 @dataclass(frozen=True)
@@ -46,14 +48,17 @@ def disassemble(code: bytes, target: str, *, wave64: bool = False) -> Listing:
     return Listing(np.cumsum(column) - column, column, texts)
 
 
+_LiteralTest = tuple[int, int, int]
+"""A mask, a value, and the size in bytes of the constant that follows a word that matches."""
+
+
 @dataclass(frozen=True, slots=True)
 class _Operation:
     """An opcode, ready to be measured and printed. An unknown opcode has no printer."""
 
     mnemonic: str
     printer: Printer | None
-    literal_tests: list[tuple[int, int, int]]
-    """(mask, value, size in bytes of the constant that follows when the word matches)."""
+    literal_tests: list[_LiteralTest]
 
 
 class _Operations(dict[int, _Operation]):
@@ -87,7 +92,7 @@ class _Operations(dict[int, _Operation]):
             mnemonic, Printer(operands, modifiers), always + self._source_tests(sources)
         )
 
-    def _source_tests(self, names: list[str]) -> list[tuple[int, int, int]]:
+    def _source_tests(self, names: list[str]) -> list[_LiteralTest]:
         encoding = self._dialect.encoding
         if not encoding.literal:
             return []
@@ -101,11 +106,12 @@ class _Decoder:
 
     def __init__(self, family: str, wave64: bool) -> None:
         self._architecture = architecture = ARCHITECTURES[family]
+        opcodes = table.load(family)
         self._parts = {
             name: [
                 (
                     part.fields["op"].mask,
-                    _Operations(Dialect(family, part, table.load(family)), wave64),
+                    _Operations(Dialect(family, part, opcodes), wave64),
                 )
                 for part in (encoding, encoding.second)
                 if part
@@ -123,7 +129,7 @@ class _Decoder:
             head = code[offset : offset + 8]
             decoded = seen.get(head) or seen.get(head[:4])
             if decoded is None:
-                decoded = self._decode(code[offset : offset + MAX_SIZE_BYTES])
+                decoded = self._decode(code[offset : offset + _MAX_SIZE_BYTES])
                 if decoded[0] <= 8 and not decoded[1].startswith(_CONTEXT_DEPENDENT):
                     seen[head[: decoded[0]]] = decoded
             sizes.append(decoded[0])
@@ -144,10 +150,6 @@ class _Decoder:
         if len(halves) < len(operations) or size > len(data):
             return _raw(data[:size])
         return size, " :: ".join(halves)
-
-
-# A scale load fuses with a matrix instruction after it, and raw words may have been cut short.
-_CONTEXT_DEPENDENT = ("v_mfma_ld_scale", "v_wmma_ld_scale", ".")
 
 
 def _size_bytes(word: int, encoding: Encoding, operations: list[_Operation]) -> int:

@@ -48,7 +48,11 @@ _field = cache(Field)
 
 @dataclass(frozen=True)
 class Encoding:
-    """One instruction format. A field that prints as a modifier has the modifier's name."""
+    """One instruction format. A field that prints as a modifier has the modifier's name.
+
+    Fields may overlap, where opcodes use the same bits differently. A bit that qualifies operand
+    `x` is named `x_neg`, `x_abs`, `x_sext`, `x_acc` (register file) or `x_half`.
+    """
 
     name: str
     prefix: str

@@ -6,12 +6,13 @@ from wavelane.isa.layouts.extensions import with_dpp
 from wavelane.isa.layouts.gfx11 import GFX11
 
 _CACHE_POLICY = "th=54:52 scope=51:50 nv=7"
+# `scale_offset`, here and in scalar loads, is for gfx1250, but LLVM prints it for all of gfx12.
 VFLAT = Encoding(
     "vflat",
     "111011",
     3,
     f"""op=25:24,21:14 vdst=39:32 vaddr=71:64 vdata=62:55 saddr=6:0 offset=95:72 sve=49
-        returns=52 {_CACHE_POLICY}""",
+        returns=52 scale_offset=48 {_CACHE_POLICY}""",
 )
 VBUFFER = Encoding(
     "vbuffer",
@@ -31,7 +32,9 @@ VOP3 = gfx11.VOP3.moved("byte_sel=14:11")
 VOP3P = gfx10.VOP3P.moved("index_key=12:11")
 
 GFX12 = GFX11.revised(
-    GFX11["smem"].moved("op=18:13 offset=55:32 glc= dlc= th=24:23 scope=22:21 nv=20"),
+    GFX11["smem"].moved(
+        "op=18:13 offset=55:32 glc= dlc= th=24:23 scope=22:21 nv=20 scale_offset=56"
+    ),
     *with_dpp(VOP3, VOP3P),
     gfx11.LDSDIR.moved("wait_vdst= wait_va_vdst=19:16 wait_vm_vsrc=23"),
     *(VFLAT, VBUFFER, VIMAGE, VSAMPLE),
@@ -73,11 +76,9 @@ WMMA_SCALE = Encoding(
 )
 
 GFX1250 = GFX12.revised(
-    GFX12["smem"].moved("scale_offset=56"),
     *with_dpp(VOP3.moved(f"{gfx9.BITOP3} scale_sel=14:11 fi=11 bound_ctrl=12")),
     *with_dpp(VOP3P.moved(f"op=23:16 matrix_a_fmt=13:11 matrix_b_fmt=14,60:59 {_SCALE_LOAD}")),
     *(VOPD3, WMMA_SCALE),
-    VFLAT.moved("scale_offset=48"),
     # The only image instructions left move tensors, described by groups of scalar registers.
     VIMAGE.moved("sgroup0=71:64 sgroup1=79:72 sgroup2=87:80 sgroup3=95:88"),
     without="vsample",

@@ -18,7 +18,7 @@ def scalar_name(inst: Instruction, code: int, count: int) -> str:
     if special := inst.name_of("register" if count == 1 else "register_pair", code):
         return special
     # The hardware ignores the low bits of a tuple's number.
-    aligned = code & -min(count + (count == 3), 4)
+    aligned = code & -(count if count <= 2 else 4)
     if _FIRST_TTMP <= code < _AFTER_TTMP:
         return span("ttmp", aligned - _FIRST_TTMP, count)
     return span("s", aligned, count) if code < _FIRST_TTMP else f"reserved{code}"

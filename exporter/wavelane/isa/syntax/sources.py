@@ -13,11 +13,14 @@ _ZERO = 128
 _INLINE_INTEGERS = {_ZERO + n: n for n in range(65)} | {_ZERO + 64 + n: -n for n in range(1, 17)}
 _INVERSE_TWO_PI = 248
 _INLINE_FLOATS = dict(enumerate((0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, 0.15915494), 240))
+_FLOAT_LAYOUTS = {"f16": ("<e", 0), "bf16": ("<f", 16), "f64": ("<d", 32)}
+"""The `struct` format of a type, and how many of its low bits a literal does not hold."""
 
-TYPES = ("b32", "f16", "bf16", "i16", "v2f16", "v2bf16", "splat_f16", "i64", "f64")
+TYPES = ("b32", "f16", "bf16", "i16", "v2f16", "v2bf16", "splat_f16", "no_inline", "i64", "f64")
 """Operand types, as far as they differ in how constants print.
 
 An inline constant fills the low half of a `v2` operand, and both halves of a `splat` one.
+A `no_inline` operand takes even small numbers as literals.
 """
 CONSTANT_SIZES = {"constant": 4, "constant_number": 4, "constant64": 8}
 """The terms that always stand for a literal, with its size in bytes."""
@@ -28,23 +31,25 @@ GENERAL_SOURCES = ("src", "half_src", "av_src", "acc_src")
 @cache
 def _float_bits(type: str) -> dict[int, int]:
     """The bit pattern of each inline float in an operand of this type, by operand code."""
-    layout, dropped = {"f16": ("<e", 0), "bf16": ("<f", 16), "f64": ("<d", 32)}.get(
-        type.removeprefix("v2"), ("<f", 0)
-    )
+    layout, dropped = _FLOAT_LAYOUTS.get(type.removeprefix("v2"), ("<f", 0))
     return {
         code: int.from_bytes(struct.pack(layout, value), "little") >> dropped
         for code, value in _INLINE_FLOATS.items()
     }
 
 
+def _is_small(value: int, bits: int = 32) -> bool:
+    return sign_extend(value, bits) in _INLINE_INTEGERS.values()
+
+
 def _is_inline(value: int, type: str) -> bool:
     if type == "i64":
         return value <= 64
     if type == "splat_f16":
-        return value >> 16 == value & 0xFFFF and _is_inline(value, "f16")
+        return _is_small(value) or value in (bits * 0x10001 for bits in _float_bits("f16").values())
     bits = 16 if type in ("f16", "bf16") else 32
     value &= (1 << bits) - 1
-    return -16 <= sign_extend(value, bits) <= 64 or value in _float_bits(type).values()
+    return _is_small(value, bits) or value in _float_bits(type).values()
 
 
 def _literal(value: int, type: str) -> str:
@@ -55,6 +60,8 @@ def _literal(value: int, type: str) -> str:
             if code != _INVERSE_TWO_PI
         }
         return names.get(value, hex(value))
+    if type == "no_inline":
+        return str(sign_extend(value, 32)) if _is_small(value) else hex(value)
     if _is_inline(value, type):  # Marked, or it would assemble to the shorter form.
         return f"lit({value:#x})"
     return hex(value & 0xFFFF if type in ("f16", "i16") else value)
@@ -82,7 +89,10 @@ def _constant(inst: Instruction, code: int, type: str) -> str | None:
 
 
 def _code(inst: Instruction, field: str) -> int:
-    """The field's value in the nine-bit numbering of sources."""
+    """The field's value in the nine-bit numbering of sources.
+
+    A field named `v...` holds a vector register. One named `x...` does unless it is marked scalar.
+    """
     is_vector = field.startswith("v") or (field.startswith("x") and not inst[f"{field}_scalar"])
     return inst[field] + FIRST_VGPR * is_vector
 
@@ -150,7 +160,7 @@ def constant64(inst: Instruction) -> str:
 def constant_number(inst: Instruction) -> str:
     """A literal that the opcode always has, spelled as an inline constant where there is one."""
     value = inst.literal()
-    if -16 <= sign_extend(value, 32) <= 64:
+    if _is_small(value):
         return str(sign_extend(value, 32))
     floats = {bits: str(_INLINE_FLOATS[code]) for code, bits in _float_bits("b32").items()}
     return floats.get(value, hex(value))
