@@ -1,10 +1,11 @@
 """Convert inputs, and look at the result with or without Perfetto's engine."""
 
-import json
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from wavelane.diagnostics import Diagnostics
 from wavelane.filters import make_options
@@ -39,14 +40,19 @@ def convert(path, *inputs, **flags):
 def records(runs):
     """All that each run holds, in a form that can be compared."""
 
-    def canonical(row):
-        row = {key: value for key, value in row.items() if value not in (None, [])}
-        args = [(it["name"], it["type"], it["value"]) for it in row.pop("args", [])]
-        return json.dumps([row, sorted(args)], sort_keys=True)
+    def rows(table):
+        names = sorted(table.column_names)
+        plain = [table[it] for it in names]
+        plain = [it.cast(pa.string()) if pa.types.is_dictionary(it.type) else it for it in plain]
+        for row in zip(*(it.to_pylist() for it in plain), strict=True):
+            yield tuple(
+                (name, frozenset(tuple(arg.values()) for arg in it) if name == "args" else it)
+                for name, it in zip(names, row, strict=True)
+                if it is not None and it != []
+            )
 
     return [
-        sorted(canonical(row) for it in [*run.batches(), *run.untimed()] for row in it.to_pylist())
-        for run in runs
+        Counter(row for it in [*run.batches(), *run.untimed()] for row in rows(it)) for run in runs
     ]
 
 

@@ -112,7 +112,7 @@ def test_work_that_starts_before_its_call_and_crowded_rows_are_counted(tmp_path)
     crowd = [("crowd", 0, 100, 200)] * (lanes.MAX_LANES + 1)
     inputs.kernels_csv(tmp_path, ("early", 1, 40, 45), ("late", 1, 70, 80), *crowd)
     picture = Picture.of(tmp_path, annotations=False)
-    assert picture.arrows == [("launch", "late")]
+    assert picture.arrows == [("early", "launch"), ("launch", "late")]
     assert picture.problems == {"backward_link": 1, "too_many_lanes": 1}
     assert picture.named("too_many_lanes").start == 100
 

@@ -35,8 +35,8 @@ TOO_MANY_LANES = Problem(
 )
 BACKWARD_LINK = Problem(
     "backward_link",
-    "has GPU records that start before the call that launched them. They keep their times and "
-    "`corr_id`, but Perfetto draws no arrow back in time.",
+    "has GPU records that start before the call that launched them. They keep their times. "
+    "Perfetto draws no arrow back in time, so theirs lead to the call.",
     loses_data=False,
 )
 NO_BACKTRACE = Problem(

@@ -50,7 +50,6 @@ class Drawn:
     slices: Counter[str] = field(default_factory=Counter)
     """By category, without those of category `diagnostic`."""
     samples: int = 0
-    arrows: int = 0
     pids: dict[Run, int] = field(default_factory=dict)
     """The pid of each run in the trace: its own, unless an earlier run has that."""
     shifts_ns: dict[Run, int] = field(default_factory=dict)
@@ -159,18 +158,15 @@ class _Painter:
         label = columns.first_text(columns.get(table, "range", columns.TEXT), linked.label)
         table = columns.put(table, range=label)
         # Calls go first: of two slices that start together, an arrow leaves the one written first.
-        for rows, flow in (
-            (order[~launched[order]], Kind.FLOW_OUT),
-            (order[launched[order]], Kind.FLOW_IN),
-        ):
+        for is_work in (False, True):
+            rows = order[launched[order] == is_work]
             if not len(rows):
                 continue
             part = self.view.trimmed(columns.without_empty(table).take(rows))
-            annotations = linked.annotations(rows, flow)
-            if flow is Kind.FLOW_IN:
+            annotations = linked.annotations(rows, launched=is_work)
+            if is_work:
                 part = _renamed(part) if self.view.options.kernel_rename else part
                 annotations = self._with_extra_arrows(annotations, part)
-                self.drawn.arrows += int(linked.arrows[rows].sum())
                 self._add_samples(counters.dispatch_samples(part, self.tracks))
             # Perfetto nests instants of one time, so launched work stays a slice even if empty.
             ends = np.where((end[rows] == start[rows]) & ~launched[rows], INSTANT, end[rows])

@@ -19,9 +19,10 @@ _NOT_CALLS = (domains.PC_SAMPLE, domains.ALLOCATION, domains.SCRATCH, domains.CO
 _UNSEEN, _DROPPED, _DRAWN = range(3)
 _CALL = jit.struct(launched=np.int32, label=np.int32, state=np.int8)
 """How much of its work has been met, the range around it, and whether it has been met itself."""
-_RECORD = jit.struct("role start end thread label drawn slot arrows")
+_RECORD = jit.struct("role start end thread label drawn slot arrows early")
 """`slot` is the place of its key among those of all launched work, and `arrows` how many have
-that key. `_link` turns them into the first arrow that starts or ends here, and their number."""
+that key. `_link` turns them into the first arrow that starts or ends here, and their number.
+The first `early` of them are reversed: Perfetto draws no arrow back in time."""
 _OPEN_RANGE = jit.struct("end label")
 
 
@@ -36,7 +37,8 @@ def _link(
         if record.role == LAUNCHED and record.arrows:
             call = calls[record.slot]
             record.slot += call.launched
-            record.arrows, record.label = call.state == _DRAWN, call.label
+            record.arrows, record.early = call.state != _DROPPED, call.state == _UNSEEN
+            record.label = call.label
             call.launched += 1
         elif record.role != LAUNCHED:
             thread, height = record.thread, heights[record.thread]
@@ -51,8 +53,7 @@ def _link(
                 call = calls[record.slot]
                 call.state = _DRAWN if record.drawn else _DROPPED
                 call.label = ranges[thread, height - 1].label if height else 0
-                record.slot += call.launched
-                record.arrows -= call.launched
+                record.early = call.launched
                 early += call.launched
             else:
                 record.arrows = 0
@@ -65,14 +66,18 @@ class Linked:
 
     first_arrow: Ints
     arrows: Ints
+    early: Ints
     label: pa.Array
 
-    def annotations(self, rows: Ints, kind: Kind) -> Annotations:
-        first = offsets_of(self.arrows[rows])
-        ids = np.repeat(self.first_arrow[rows] - first[:-1], self.arrows[rows]) + np.arange(
-            first[-1]
+    def annotations(self, rows: Ints, *, launched: bool) -> Annotations:
+        counts = self.arrows[rows]
+        first = offsets_of(counts)
+        place = np.arange(first[-1]) - np.repeat(first[:-1], counts)
+        arrives = (place < np.repeat(self.early[rows], counts)) != launched
+        keys = [Key("arrow", Kind.FLOW_OUT), Key("arrow", Kind.FLOW_IN)]
+        return Annotations(
+            keys, first, ints(arrives), np.repeat(self.first_arrow[rows], counts) + place
         )
-        return Annotations([Key("arrow", kind)], first, np.zeros_like(ids), ids)
 
 
 class Links:
@@ -80,6 +85,8 @@ class Links:
 
     def __init__(self, run: Run, first_arrow: int) -> None:
         shelves = [run.shelves[it] for it in domains.LAUNCHED if it in run.shelves]
+        if all(role_of(it, "") in (OTHER, LAUNCHED) for it in run.categories):
+            shelves = []  # No call was traced.
         keys, count = np.empty(sum(shelf.count for shelf in shelves), np.int64), 0
         for page in (page for shelf in shelves for page in shelf.pages):
             own = columns.numbers(columns.get(run.spool.read(page), "corr_id"), 0)
@@ -123,7 +130,9 @@ class Links:
         used, codes = np.unique(records["label"], return_inverse=True)
         names = list(self._labels)
         label = pa.array([names[it] for it in used], pa.string()).dictionary_encode().take(codes)
-        return Linked(records["slot"] + self._first_arrow, ints(records["arrows"]), label)
+        return Linked(
+            records["slot"] + self._first_arrow, records["arrows"], records["early"], label
+        )
 
 
 def role_of(category: str, domain: str) -> int:
