@@ -18,8 +18,6 @@ import numba
 import numpy as np
 import platformdirs
 from numba.core import event
-from numba.cpython.unsafe import numbers
-from numba.extending import overload
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -65,19 +63,6 @@ def structs(count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
 def sparse_structs(count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
     """As `structs`, for a large array that is mostly left alone: only touched pages take memory."""
     return np.frombuffer(mmap.mmap(-1, count * dtype.itemsize, access=mmap.ACCESS_COPY), dtype)
-
-
-def trailing_zeros(value: int) -> int:
-    """The number of the lowest set bit. In a kernel this is one instruction."""
-    return int(value & -value).bit_length() - 1
-
-
-overload(trailing_zeros, strict=False)(lambda value: lambda value: numbers.trailing_zeros(value))
-
-
-def words_at_every_byte(data: NDArray[np.uint8]) -> NDArray[np.int64]:
-    """A view whose element `i` is the little-endian word that starts at byte `i`."""
-    return np.ndarray((len(data) - 7,), np.int64, data, strides=(1,))
 
 
 @contextlib.contextmanager

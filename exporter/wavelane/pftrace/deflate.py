@@ -13,6 +13,7 @@ from wavelane.pftrace.schema import packet_holding
 CHUNK_BYTES = 480_000
 """Under the 512 KiB that Perfetto allows a compressed packet, even if nothing compresses."""
 _QUEUED_CHUNKS = 24
+_LEVEL = 1
 
 
 class Deflater:
@@ -55,4 +56,4 @@ class Deflater:
 
 
 def _compress(packets: Bytes) -> bytes:
-    return packet_holding("compressed_packets", isal_zlib.compress(packets.data, 1))
+    return packet_holding("compressed_packets", isal_zlib.compress(packets.data, _LEVEL))

@@ -1,7 +1,7 @@
 """Kernels that write protobuf bytes: interned strings, labels and track events.
 
-Each takes its output twice: as bytes, and as `jit.words_at_every_byte`. A word store may write
-past the field at hand, so every buffer ends in `SLACK` spare bytes.
+They store whole words, which may reach past the field at hand, so every buffer ends in `SLACK`
+spare bytes.
 """
 
 from typing import Any
@@ -9,10 +9,12 @@ from typing import Any
 from numpy.typing import NDArray
 
 from wavelane import jit
+from wavelane.intrinsics import load_word, store_word, unsigned
 from wavelane.model import INSTANT, MAX_DEPTH, OPEN, Bytes, Ints
 from wavelane.pftrace.schema import SEQUENCE, event_type, short_tag
 
 SLACK = 64
+_USUAL_LABEL_BYTES = 32  # So many are copied whatever the label's size, which spares a loop.
 FIELD_BYTES = 18
 """The most that one field takes: a head of 8 bytes and a varint of 10."""
 STRING_BYTES = 32
@@ -42,15 +44,20 @@ _SEQUENCE_THEN_EVENT = (
 _TYPE_THEN_TRACK = short_tag("TrackEvent", "type") | short_tag("TrackEvent", "track_uuid") << 16
 _IID = short_tag("InternedString", "iid")
 _STR = short_tag("InternedString", "str")
+_WIDE = 4  # The bytes of a length that is reserved before it is known.
 
 
 @jit.inline
 def _put_varint(out: Bytes, at: int, value: int) -> int:
+    if value & ~0x3FFF == 0:  # One byte or two, without a branch that would be hard to predict.
+        is_long = value > 0x7F
+        store_word(out, at, value & 0x7F | is_long << 7 | value >> 7 << 8)
+        return at + 1 + is_long
     while value & ~0x7F:
-        out[at] = value & 0x7F | 0x80
+        store_word(out, at, value | 0x80)
         value = (value >> 7) & (2**57 - 1)
         at += 1
-    out[at] = value
+    store_word(out, at, value)
     return at + 1
 
 
@@ -59,67 +66,72 @@ def _patch_length(out: Bytes, at: int, width: int, end: int) -> None:
     """Fill `width` reserved bytes with the length up to `end`. Protobuf allows the padding."""
     length = end - at - width
     for byte in range(width - 1):
-        out[at + byte] = length & 0x7F | 0x80
+        out[unsigned(at + byte)] = length & 0x7F | 0x80
         length >>= 7
-    out[at + width - 1] = length
+    out[unsigned(at + width - 1)] = length
 
 
 @jit.inline
-def _put_field(out: Bytes, words: Ints, at: int, field: jit.Struct, value: int) -> int:
-    words[at] = field.head
+def _put_field(out: Bytes, at: int, field: jit.Struct, value: int) -> int:
+    store_word(out, at, field.head)
     end: int = at + field.head_size
     if field.fixed:
-        words[end] = value
+        store_word(out, end, value)
         end += 8
     else:
         end = _put_varint(out, end, value + field.bias)
     if field.nested:
-        out[at + 1] = end - at - 2
+        _patch_length(out, at + 1, 1, end)
     return end
 
 
 @jit.inline
 def _open_event(
-    out: Bytes, words: Ints, at: int, width: int, time: int, kind: int, track: int
+    out: Bytes, at: int, width: int, time: int, kind: int, track: int
 ) -> tuple[int, int]:
     """Start a packet. Return where the event's length goes, and the end so far."""
-    out[at] = _PACKET
-    out[at + 1 + width] = _TIMESTAMP
+    store_word(out, at, _PACKET | _TIMESTAMP << 8 * (1 + width))
     at = _put_varint(out, at + 2 + width, time)
-    words[at] = _SEQUENCE_THEN_EVENT
-    words[at + 3 + width] = _TYPE_THEN_TRACK | kind << 8
+    store_word(out, at, _SEQUENCE_THEN_EVENT)
+    store_word(out, at + 3 + width, _TYPE_THEN_TRACK | kind << 8)
     return at + 3, _put_varint(out, at + 6 + width, track)
+
+
+@jit.inline
+def _close_event(out: Bytes, at: int, width: int, length_at: int, end: int) -> None:
+    _patch_length(out, length_at, width, end)
+    _patch_length(out, at + 1, width, end)
 
 
 @jit.kernel
 def encode_strings(
-    head: int, head_size: int, first_iid: int, offsets: Ints, data: Bytes, out: Bytes, words: Ints
+    head: int, head_size: int, first_iid: int, offsets: Ints, data: Bytes, out: Bytes
 ) -> int:
     """Write entries of an InternedData message. Return their size."""
     at = 0
     for row in range(len(offsets) - 1):
-        words[at] = head
+        store_word(out, at, head)
         length_at = at + head_size
-        out[length_at + 4] = _IID
-        at = _put_varint(out, length_at + 5, first_iid + row)
+        out[length_at + _WIDE] = _IID
+        at = _put_varint(out, length_at + _WIDE + 1, first_iid + row)
         out[at] = _STR
         at = _put_varint(out, at + 1, offsets[row + 1] - offsets[row])
         for byte in range(offsets[row], offsets[row + 1]):
             out[at] = data[byte]
             at += 1
-        _patch_length(out, length_at, 4, at)
+        _patch_length(out, length_at, _WIDE, at)
     return at
 
 
 @jit.kernel
 def encode_fields(
-    fields: NDArray[Any], first: Ints, key: Ints, value: Ints, ends: Ints, out: Bytes, words: Ints
+    fields: NDArray[Any], first: Ints, key: Ints, value: Ints, ends: Ints, out: Bytes
 ) -> None:
     """Write each row's fields, and where they end to `ends`."""
     at = 0
     for row in range(len(ends)):
         for entry in range(first[row], first[row + 1]):
-            at = _put_field(out, words, at, fields[key[entry]], value[entry])
+            at = _put_field(out, at, fields[key[entry]], value[entry])
         ends[row] = at
 
 
@@ -137,9 +149,8 @@ def encode_events(
     value: Ints,
     fields: NDArray[Any],
     label_offsets: Ints,
-    label_words: Ints,
+    label_bytes: Bytes,
     out: Bytes,
-    words: Ints,
 ) -> int:
     """Write the events of as many rows as fit, and return their size.
 
@@ -148,52 +159,59 @@ def encode_events(
     """
     cursor = cursors[0]
     row, level, on, time, clock = cursor.row, cursor.depth, cursor.track, cursor.time, cursor.clock
-    rows, relative, disordered, at = len(track), cursor.relative, 0, 0
-    while row <= rows:  # One more turn than rows, to end what is still open.
-        body = 0
-        if row < rows:
-            body = label_offsets[label[row] + 1] - label_offsets[label[row]]
-            body += FIELD_BYTES * (first[row + 1] - first[row])
-        if at + body + _EVENT_BYTES * (level + 1) + SLACK > len(out):
+    rows, relative, opening = len(track), -cursor.relative, cursor.opening
+    room, disordered, at = len(out) - SLACK - _EVENT_BYTES * (MAX_DEPTH + 1), 0, 0
+    while unsigned(row) <= rows:  # One more turn than rows, to end what is still open.
+        kept = depth[row] if row < rows and track[row] == on else 0
+        while level > kept:
+            level -= 1
+            closing = open_ends[unsigned(level)]
+            if closing > INSTANT:
+                disordered |= closing < time
+                length_at, stop = _open_event(out, at, 1, closing - clock, _END, on)
+                _close_event(out, at, 1, length_at, stop)
+                at, time, clock = stop, closing, closing & relative
+        if row == rows:
+            row += 1
             break
 
-        same_track = row < rows and track[row] == on
-        while level > (depth[row] if same_track else 0):
-            level -= 1
-            closing = open_ends[level]
-            if closing > INSTANT:
-                disordered += closing < time
-                length_at, stop = _open_event(out, words, at, 1, closing - clock, _END, on)
-                out[length_at] = stop - length_at - 1
-                out[at + 1] = stop - at - 2
-                at, time, clock = stop, closing, closing * relative
-
-        if row < rows:
-            if not same_track:
-                on, time = track[row], 0
-            if start[row] != OPEN:
-                disordered += start[row] < time or depth[row] != level or level >= MAX_DEPTH
-                kind = _INSTANT if end[row] == INSTANT else cursor.opening
-                width = 1 if body + _EVENT_BYTES < 0x80 else 4
-                time = start[row]
-                length_at, stop = _open_event(out, words, at, width, time - clock, kind, on)
-                source, size = label_offsets[label[row]], label_offsets[label[row] + 1]
-                size -= source
-                copied = 0
-                while copied < size:
-                    words[stop + copied] = label_words[source + copied]
-                    copied += 8
-                stop += size
-                for entry in range(first[row], first[row + 1]):
-                    stop = _put_field(out, words, stop, fields[key[entry]], value[entry])
-                _patch_length(out, length_at, width, stop)
-                _patch_length(out, at + 1, width, stop)
-                at, clock = stop, time * relative
-            if level < MAX_DEPTH:
-                open_ends[level] = end[row]
-                level += 1
+        source = label_offsets[unsigned(label[row])]
+        size = label_offsets[unsigned(label[row] + 1)] - source
+        entry, last_entry = first[row], first[row + 1]
+        most = size + FIELD_BYTES * (last_entry - entry)
+        if at + most > room:
+            break
+        if track[row] != on:
+            on, time = track[row], 0
+        disordered |= depth[row] != level
+        if start[row] != OPEN:
+            disordered |= start[row] < time
+            time, kind = start[row], _INSTANT if end[row] == INSTANT else opening
+            is_short = most + _EVENT_BYTES < 0x80
+            if is_short:  # Spelled out twice, so that each width is a constant.
+                length_at, stop = _open_event(out, at, 1, time - clock, kind, on)
+            else:
+                length_at, stop = _open_event(out, at, _WIDE, time - clock, kind, on)
+            for byte in range(0, _USUAL_LABEL_BYTES, 8):
+                store_word(out, stop + byte, load_word(label_bytes, source + byte))
+            for byte in range(_USUAL_LABEL_BYTES, size):
+                out[stop + byte] = label_bytes[source + byte]
+            stop += size
+            while entry < last_entry:
+                stop = _put_field(out, stop, fields[unsigned(key[unsigned(entry)])], value[entry])
+                entry += 1
+            if is_short:
+                _close_event(out, at, 1, length_at, stop)
+            else:
+                _close_event(out, at, _WIDE, length_at, stop)
+            at, clock = stop, time & relative
+        if level == MAX_DEPTH:
+            disordered = True
+        else:
+            open_ends[unsigned(level)] = end[row]
+            level += 1
         row += 1
 
     cursor.row, cursor.depth, cursor.track, cursor.time, cursor.clock = row, level, on, time, clock
-    cursor.disordered += disordered
+    cursor.disordered |= disordered
     return at

@@ -16,7 +16,6 @@ from wavelane.model import (
     Annotations,
     Bytes,
     Column,
-    Ints,
     Key,
     Kind,
     Labels,
@@ -96,10 +95,8 @@ class TraceWriter:
             values = values.beside(labels.annotations)
 
         ends = np.empty(rows, np.int64)
-        out, words = _room(encode.FIELD_BYTES * len(values.key))
-        encode.encode_fields(
-            _array(fields), values.first, values.key, values.value, ends, out, words
-        )
+        out = _room(encode.FIELD_BYTES * len(values.key))
+        encode.encode_fields(_array(fields), values.first, values.key, values.value, ends, out)
         first, used = len(self._label_offsets) - 1, self._label_offsets[-1]
         size = ends[-1] if rows else 0
         if used + size + encode.SLACK > len(self._label_bytes):
@@ -148,18 +145,18 @@ class TraceWriter:
             *map(ints, (*columns, values.first, values.key, values.value)),
             fields=_array(fields),
             label_offsets=self._label_offsets,
-            label_words=jit.words_at_every_byte(self._label_bytes),
+            label_bytes=self._label_bytes,
         )
         while cursor.row <= len(rows):
             row, out = cursor.row, self._deflater.buffer()
-            size = encode_into(out=out, words=jit.words_at_every_byte(out))
+            size = encode_into(out=out)
             while cursor.row == row:  # This row alone is larger than a chunk.
-                out, words = _room(2 * len(out))
-                size = encode_into(out=out, words=words)
+                out = _room(2 * len(out))
+                size = encode_into(out=out)
             if size:
                 self._deflater.write(out, size)
         if cursor.disordered:
-            raise ValueError(f"{cursor.disordered} regions are out of order or do not nest")
+            raise ValueError("regions are out of order or do not nest")
 
     def _fields(self, annotations: Annotations) -> list[tuple[int, ...]]:
         first_iid = self._intern("debug_annotation_string_values", annotations.texts)
@@ -190,9 +187,9 @@ class TraceWriter:
         row = 0
         while row < len(texts):
             stop = max(row + 1, int(costs.searchsorted(costs[row] + CHUNK_BYTES // 2)) - 1)
-            out, words = _room(costs[stop] - costs[row])
+            out = _room(costs[stop] - costs[row])
             size = encode.encode_strings(
-                head, head_size, first_iid + row, offsets[row : stop + 1], data, out, words
+                head, head_size, first_iid + row, offsets[row : stop + 1], data, out
             )
             self._add_packet(schema.packet_holding("interned_data", out[:size].tobytes()))
             row = stop
@@ -219,6 +216,5 @@ def _array(fields: list[tuple[int, ...]]) -> NDArray[Any]:
     return np.array(fields, encode.FIELD)
 
 
-def _room(size: int) -> tuple[Bytes, Ints]:
-    out = np.empty(size + encode.SLACK, np.uint8)
-    return out, jit.words_at_every_byte(out)
+def _room(size: int) -> Bytes:
+    return np.empty(size + encode.SLACK, np.uint8)

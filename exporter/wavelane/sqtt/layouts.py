@@ -21,7 +21,8 @@ def _place(at: int, cu_bits: int, slot_at: int) -> _Fields:
     return {"sa": at, "simd": (at + 1, at + 2), "cu": cu, "slot": (slot_at, slot_at + 4)}
 
 
-# gfx9 counts deltas in units of 4 cycles. Its register tokens hold the inverse of `me`.
+GFX9_DELTA_CYCLES = 4
+# gfx9's register tokens hold the inverse of `me`.
 _PLACE9: _Fields = {"delta": 4, "sa": 5, "cu": (6, 9), "slot": (10, 13), "simd": (14, 15)}
 _WAVE9: _Fields = {"delta": 4, "slot": (5, 8), "simd": (9, 10)}
 _PIPE9: _Fields = {"delta": 4, "pipe": (5, 6), "me": 7}

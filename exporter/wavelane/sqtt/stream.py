@@ -1,6 +1,6 @@
 """Read a buffer a window at a time, and hand out its tokens in blocks."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from io import BufferedIOBase, BytesIO
 from pathlib import Path
@@ -9,9 +9,11 @@ from typing import Self
 import numpy as np
 
 from wavelane import jit
+from wavelane.model import Bytes
 from wavelane.sqtt import scan
 from wavelane.sqtt.header import HEADER_BYTES, Header, parse_header
 from wavelane.sqtt.layouts import GFX9
+from wavelane.sqtt.strides import strides_for
 from wavelane.sqtt.tokens import TOKEN, Kind, Tokens, kind_mask
 
 BLOCK_TOKENS = 1 << 14
@@ -56,7 +58,9 @@ class TokenStream:
         self._scanner = self._scanners[0]
         self._scanner.position = 2 * HEADER_BYTES
         self._scanner.keep = kind_mask(*kinds)
+        self._scanner.is_gfx9 = buffer.header.layout is GFX9
         self._scanner.ready_is_late = in_effect_order and buffer.header.layout.ready_is_late
+        self._strides = strides_for(buffer.header.layout, kind_mask(*kinds))
 
     @property
     def clock(self) -> int:
@@ -68,17 +72,16 @@ class TokenStream:
 
     def __iter__(self) -> Iterator[Tokens]:
         layout = self._buffer.header.layout
-        kernel: Callable[..., int] = scan.scan_gfx9 if layout is GFX9 else scan.scan_rdna
         block, count = np.empty(BLOCK_TOKENS, TOKEN), 0
         for window in self._windows():
-            arguments = (self._scanners, layout.steps, layout.fields, window, block)
-            while (count := kernel(*arguments, count)) == BLOCK_TOKENS:
+            arguments = (self._scanners, self._strides, layout.steps, layout.fields, window, block)
+            while (count := scan.scan(*arguments, count)) == BLOCK_TOKENS:
                 # A READY in the next block may belong before the last tokens of this one.
                 yield block[: -scan.READY_REACH]
                 block[: scan.READY_REACH], count = block[-scan.READY_REACH :], scan.READY_REACH
         yield block[:count]
 
-    def _windows(self) -> Iterator[np.ndarray]:
+    def _windows(self) -> Iterator[Bytes]:
         buffer, scanner = self._buffer, self._scanner
         room = min(WINDOW_BYTES + _OVERLAP_BYTES, buffer.size_bytes)
         data = np.zeros(room + _PADDING_BYTES, np.uint8)
@@ -91,7 +94,7 @@ class TokenStream:
                 is_last = size < WINDOW_BYTES + _OVERLAP_BYTES
                 scanner.window_start, scanner.window_end = 2 * start, 2 * (start + size)
                 scanner.stop = scanner.window_end if is_last else 2 * (start + WINDOW_BYTES)
-                yield jit.words_at_every_byte(data)
+                yield data
 
     def collect(self) -> Tokens:
         return np.concatenate([block.copy() for block in self], dtype=TOKEN)

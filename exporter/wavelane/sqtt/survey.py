@@ -5,23 +5,27 @@ from dataclasses import replace
 
 import numpy as np
 
+from wavelane import jit
 from wavelane.codeobj.library import Library
 from wavelane.diagnostics import Diagnostics, Problem
-from wavelane.model import Ints, Table, ints
+from wavelane.model import Flags, Ints, Table, ints
 from wavelane.sqtt import events, occupancy, problems, registers, samples
 from wavelane.sqtt.addresses import AddressMap
+from wavelane.sqtt.header import HEADER_BYTES
 from wavelane.sqtt.layouts import GFX9
 from wavelane.sqtt.overview import Overview
 from wavelane.sqtt.problems import Incident
 from wavelane.sqtt.records import Event
 from wavelane.sqtt.stream import Buffer, TokenStream
-from wavelane.sqtt.tokens import Kind, Tokens, of_kind
-from wavelane.sqtt.userdata import read_user_data
+from wavelane.sqtt.tokens import Kind, Layout, Tokens, extract, kind_mask, of_kind
+from wavelane.sqtt.userdata import USER_REGISTERS, read_user_data
 
 MAX_DAMAGED_TOKENS = 16
 """Decoding falls back into step after a stray bad token. After this many it gives up."""
 _MAX_INFERRED_ENTRIES = 64
 _KINDS = (*occupancy.KINDS, *registers.KINDS, *events.KINDS, Kind.REALTIME, Kind.DAMAGED)
+_IS_READ = np.isin(np.arange(1 << 16), [*registers.COMPUTE_REGISTERS, *USER_REGISTERS])
+_NOTED_KINDS = (Kind.PERF, Kind.DATA, Kind.DATA_IMM)
 _INSTRUCTION_KINDS = (
     Kind.ISSUE,
     Kind.INST,
@@ -41,6 +45,7 @@ class Survey(Overview):
         super().__init__(buffer.header)
         self.buffer = buffer
         self._library, self._diagnostics, self._target = library, diagnostics, target
+        self._kinds = 0
         self.tokens = self._scan()
 
         self._compute = registers.compute_writes(self.layout, self.tokens)
@@ -70,6 +75,10 @@ class Survey(Overview):
     @functools.cached_property
     def has_instructions(self) -> bool:
         return any(len(block) for block in TokenStream(self.buffer, *_INSTRUCTION_KINDS))
+
+    def holds(self, *kinds: Kind) -> bool:
+        """Whether there are such tokens, for counter samples, shader data and the kinds kept."""
+        return bool(self._kinds & kind_mask(*kinds))
 
     @property
     def events(self) -> Table:
@@ -104,16 +113,21 @@ class Survey(Overview):
 
     @functools.cached_property
     def counters(self) -> Table:
-        return samples.counters(self.buffer, self.user_data.counter_interval)
+        return samples.counters(self._if_holding(Kind.PERF), self.user_data.counter_interval)
 
     @functools.cached_property
     def shader_data(self) -> Table:
-        return samples.shader_data(self.buffer)
+        return samples.shader_data(self._if_holding(Kind.DATA, Kind.DATA_IMM))
+
+    def _if_holding(self, *kinds: Kind) -> Buffer:
+        """The buffer, or an empty one that spares a pass over it."""
+        return self.buffer if self.holds(*kinds) else replace(self.buffer, size_bytes=HEADER_BYTES)
 
     def _scan(self) -> Tokens:
-        stream, blocks, damaged = TokenStream(self.buffer, *_KINDS), [], 0
+        stream, blocks, damaged = TokenStream(self.buffer, *_KINDS, *_NOTED_KINDS), [], 0
         for block in stream:
-            blocks.append(block.copy())
+            blocks.append(block.compress(_says_something(self.layout, block)))
+            self._kinds |= int(np.bitwise_or.reduce(1 << block["kind"], initial=0))
             if (damaged := damaged + len(of_kind(block, Kind.DAMAGED))) >= MAX_DAMAGED_TOKENS:
                 break
         tokens = np.concatenate(blocks, dtype=blocks[0].dtype)
@@ -175,3 +189,15 @@ class Survey(Overview):
             detail = detail or f"first at cycle {starts[0]:,}"
             self._diagnostics.add(problem, self.buffer.name, len(starts), detail)
             self.incidents.append(Incident(problem, starts, ends))
+
+
+def _says_something(layout: Layout, tokens: Tokens) -> Flags:
+    """Most register writes and MISC tokens of a large buffer mean nothing here."""
+    kind, word, fields = tokens["kind"], tokens["word"], layout.fields
+    is_idle = (kind == Kind.MISC) & (word & _bits_of(fields[Kind.MISC], "what first last") == 0)
+    is_ignored = (kind == Kind.REG) & ~_IS_READ[extract(word, fields[Kind.REG].addr)]
+    return np.asarray(~is_idle & ~is_ignored & (kind_mask(*_KINDS) >> kind & 1 == 1))
+
+
+def _bits_of(fields: jit.Struct, names: str) -> int:
+    return sum(int(fields[name]) >> 6 << (int(fields[name]) & 63) for name in names.split())

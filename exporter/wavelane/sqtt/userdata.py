@@ -11,7 +11,7 @@ from wavelane.model import Ints, ints
 from wavelane.sqtt.registers import PIPES, Writes
 from wavelane.sqtt.tokens import bits, extract, pack
 
-_PACKETS_REGISTER, _CLOCK_REGISTER = 0xC342, 0xC343
+USER_REGISTERS = _PACKETS_REGISTER, _CLOCK_REGISTER = 0xC342, 0xC343
 _OPCODE, _TYPE, _ARGUMENT = pack(0, 7), pack(8, 11), pack(12, 31)
 _CODE_OBJECT, _FULL_SAMPLE, _SETTING, _SHORT_SAMPLE = 4, 5, 6, 7
 _COMMIT, _SIZE_LOW, _BASE_LOW, _BASE_HIGH, _SIZE_HIGH, _ID_LOW, _ID_HIGH, _NO_VALUE = range(8)

@@ -9,6 +9,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from wavelane import jit
+from wavelane.intrinsics import trailing_zeros, unsigned
 from wavelane.sqtt.lanes import (
     AT_ENTRY,
     REACH,
@@ -188,10 +189,10 @@ def build(
         if kind == Kind.ISSUE:
             first_lane, statuses = bits(word, _ISSUE_SIMD) * GFX9_SLOTS, bits(word, _ISSUE_MASK)
             while statuses:
-                slot = jit.trailing_zeros(statuses) >> 1
+                slot = trailing_zeros(statuses) >> 1
                 status = statuses >> 2 * slot & 3
                 statuses ^= status << 2 * slot
-                lane = lanes[first_lane + slot]
+                lane = lanes[unsigned(first_lane + slot)]
                 if not lane.live or lane.mode != _RUN:
                     continue
                 if status == _ISSUED:

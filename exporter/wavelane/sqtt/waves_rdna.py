@@ -5,6 +5,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from wavelane import jit
+from wavelane.intrinsics import trailing_zeros, unsigned
 from wavelane.model import ints
 from wavelane.sqtt.header import CUS_PER_ARRAY
 from wavelane.sqtt.lanes import (
@@ -165,8 +166,8 @@ def build(
     for row in range(len(tokens)):
         token = tokens[row]
         kind, word, time = token.kind, token.word, token.time
-        field = fields[kind]
-        slot = bits(word, field.slot)
+        field = fields[unsigned(kind)]
+        slot = unsigned(bits(word, field.slot))
         if kind == Kind.VALU or kind == Kind.VALU_RANKED:
             if ranks_slots:
                 slot = builder.recent[_RANK_OF_CODE[bits(word, field.what)]]
@@ -175,7 +176,7 @@ def build(
                 _execute(lanes[slot], Category.VALU.value, 1, time)
         elif kind == Kind.INST:
             code = bits(word, field.op)
-            op = ops[code]
+            op = ops[unsigned(code)]
             if ranks_slots and _FIRST_RANKED_OP <= code & 0xFF <= _LAST_RANKED_OP:
                 _promote(builder, slot)
             if op.action == Action.OTHER_SIMD:
@@ -187,7 +188,7 @@ def build(
         elif kind == Kind.READY or kind == Kind.IMMED_MASK or kind == Kind.IMMED_ONE:
             slots = 1 << slot if kind == Kind.IMMED_ONE else bits(word, field.mask)
             while slots:
-                lane = lanes[jit.trailing_zeros(slots)]
+                lane = lanes[trailing_zeros(slots)]
                 slots &= slots - 1
                 if kind != Kind.READY:
                     if _is_present(lane, time):

@@ -37,7 +37,8 @@ def draw_other_waves(sink: Sink, tracks: FlatTracks, engine: Engine) -> int:
 
 def _resident(track: int, begin: Ints, end: Ints) -> Samples:
     begin, end = np.sort(begin), np.sort(np.maximum(end, begin))
-    time = np.union1d(begin, end)
+    time = np.sort(np.concatenate((begin, end)), kind="stable")
+    time = time[np.diff(time, prepend=-1) != 0]
     waves = begin.searchsorted(time, "right") - end.searchsorted(time, "right")
     if len(time) > _MAX_SAMPLES:
         kept = np.unique(time.searchsorted(np.linspace(time[0], time[-1], _MAX_SAMPLES)))

@@ -5,6 +5,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from wavelane import jit
+from wavelane.intrinsics import unsigned
 from wavelane.model import OPEN, Ints
 from wavelane.timeline.att.labels import CATEGORIES, UNUSED, WANTED
 from wavelane.timeline.att.styles import LONG_STALL_CYCLES, Activity
@@ -18,7 +19,7 @@ BINS = jit.struct("origin width current edge")
 
 @jit.inline
 def _look(looks: NDArray[Any], record: jit.Struct) -> jit.Struct:
-    return looks[(record.instruction + 1) * CATEGORIES + record.category]
+    return looks[unsigned((record.instruction + 1) * CATEGORIES + record.category)]
 
 
 @jit.kernel

@@ -1,0 +1,89 @@
+"""Machine operations that Numba has no spelling for. Each also works with the JIT off."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, overload
+
+from wavelane.model import Bytes
+
+_WORD = ir.IntType(64)
+
+
+def load_word(data: Bytes, at: int) -> int:
+    """The signed little-endian word in bytes `at` to `at + 7`."""
+    return int(data[at : at + 8].view("<i8")[0])
+
+
+def store_word(data: Bytes, at: int, word: int) -> None:
+    data[at : at + 8].view("<i8")[0] = word
+
+
+def trailing_zeros(value: int) -> int:
+    """The number of the lowest set bit."""
+    return int(value & -value).bit_length() - 1
+
+
+def unsigned(index: int) -> int:
+    """Promise that an index is not negative, which spares the code for counting from the end."""
+    assert index >= 0
+    return index
+
+
+def _lower(function: Callable[..., Any], result: Any, generate: Callable[..., Any]) -> None:
+    """In kernels, let `generate` write the LLVM code for a call of `function`."""
+
+    @intrinsic  # type: ignore[untyped-decorator]
+    def operation(_: Any, arguments: Any) -> Any:
+        def code(context: Any, builder: Any, __: Any, packed: Any) -> Any:
+            values = [
+                context.make_array(kind)(context, builder, value)
+                if isinstance(kind, types.Array)
+                else context.cast(builder, value, kind, types.int64)
+                for kind, value in zip(
+                    arguments, cgutils.unpack_tuple(builder, packed[0]), strict=True
+                )
+            ]
+            return generate(context, builder, *values)
+
+        return result(arguments), code
+
+    options = {"_nrt": False, "forceinline": True}
+    overload(function, jit_options=options, strict=False)(
+        lambda *_: lambda *given: operation(given)
+    )
+
+
+def _word_pointer(context: Any, builder: Any, data: Any, at: Any) -> Any:
+    if numba.config.BOUNDSCHECK:
+        for byte in (at, builder.add(at, _WORD(7))):
+            cgutils.do_boundscheck(context, builder, byte, data.nitems)
+    return builder.bitcast(builder.gep(data.data, [at]), _WORD.as_pointer())
+
+
+def _load(context: Any, builder: Any, data: Any, at: Any) -> Any:
+    return builder.load(_word_pointer(context, builder, data, at), align=1)
+
+
+def _store(context: Any, builder: Any, data: Any, at: Any, word: Any) -> Any:
+    builder.store(word, _word_pointer(context, builder, data, at), align=1)
+    return context.get_dummy_value()
+
+
+def _count_zeros(_: Any, builder: Any, value: Any) -> Any:
+    return builder.cttz(value, cgutils.false_bit)
+
+
+def _promise(_: Any, builder: Any, index: Any) -> Any:
+    if not numba.config.BOUNDSCHECK:
+        builder.assume(builder.icmp_signed(">=", index, _WORD(0)))
+    return index
+
+
+_lower(load_word, types.int64, _load)
+_lower(store_word, types.void, _store)
+_lower(trailing_zeros, types.int64, _count_zeros)
+_lower(unsigned, types.int64, _promise)
