@@ -184,9 +184,9 @@ def test_one_broken_database_among_good_ones_is_named_and_the_rest_converts(tmp_
 
 def test_damaged_rows_are_counted_and_shown(tmp_path):
     path = inputs.kernels_csv(tmp_path, ("good", 0, 10, 20), ("backwards", 0, 15, 12))
-    path.write_text(path.read_text() + "KERNEL_DISPATCH,Agent 1,1")
+    path.write_text(path.read_text() + "Total,,,,,,,25,32\nKERNEL_DISPATCH,Agent 1,1")
     picture = Picture.of(path)
-    assert picture.problems == {"bad_times": 1, "malformed_row": 1}
+    assert picture.problems == {"bad_times": 1, "malformed_row": 2}
     assert [it.name for it in picture.slices if it.category != "diagnostic"] == ["good"]
     assert picture.named("bad_times").start == 15
 

@@ -37,7 +37,7 @@ def run_program(folder, body):
 def test_every_way_to_make_a_region_nests_in_the_engine(recorder, tmp_path):
     @recorder.region(category="host")
     def step():
-        recorder.push("pushed", "Mine")
+        recorder.push("pushed", "counter")
         recorder.mark("mark")
         recorder.pop()
 
@@ -59,7 +59,7 @@ def test_every_way_to_make_a_region_nests_in_the_engine(recorder, tmp_path):
         ("outer", "user", 0),
         ("awaited", "user", 1),
         (step.__qualname__, "host", 2),
-        ("pushed", "Mine", 3),
+        ("pushed", "user_counter", 3),
         ("mark", "user", 4),
     ]
     assert tuples(counters) == [("loss", 0.5)]
@@ -116,7 +116,7 @@ def test_a_region_open_at_a_flush_is_flagged_until_it_ends(recorder):
 
 
 def test_threads_lose_nothing_while_others_flush(recorder, monkeypatch):
-    monkeypatch.setattr(module, "FLUSH_EVENTS", 50)
+    monkeypatch.setattr(module, "FLUSH_VALUES", 250)
     together = threading.Barrier(4)
 
     def work():

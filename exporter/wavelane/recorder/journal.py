@@ -18,8 +18,9 @@ from wavelane.output import replacing
 from wavelane.readers.apitrace.recording_format import VERSION, Flush, Header, Regions
 from wavelane.recorder.annotations import spelled, storable
 
-Event = tuple[str, str, int, int, dict[str, object]]
-"""A name, a category, a start, an end and annotations."""
+EVENT_VALUES = 5
+"""A name, a category, a start, an end, and annotations or None. They lie in one flat list, since
+a tuple for each region would keep the garbage collector busy."""
 Item = TypeVar("Item")
 
 
@@ -33,7 +34,7 @@ class Log:
     """The regions that have begun and not ended."""
     pushed: list[Any] = field(default_factory=list)
     """What `pop` can end. A region whose category is off is here too, to take its own pop."""
-    done: list[Event] = field(default_factory=list)
+    done: list[Any] = field(default_factory=list)
     counters: list[tuple[str, int, float]] = field(default_factory=list)
     stray_pops: list[int] = field(default_factory=list)
 
@@ -90,8 +91,8 @@ def _drain(log: Log, flush: Flush, texts: _Texts, now_ns: Callable[[], int]) -> 
     if done:
         flush.regions.append(_columns(log, done, texts))
     if running:
-        ended, now = {event[2] for event in done}, now_ns()
-        events = [(*it[:3], now, it[3]) for it in running if it[2] not in ended]
+        ended, now = set(done[2::EVENT_VALUES]), now_ns()
+        events = [value for it in running if it[2] not in ended for value in (*it[:3], now, it[3])]
         flush.regions += [_columns(log, events, texts, unfinished=True)] if events else []
     flush.counters += [
         (texts[name], time, value)
@@ -108,13 +109,15 @@ def _taken(items: list[Item]) -> list[Item]:
     return found
 
 
-def _columns(log: Log, events: list[Event], texts: _Texts, *, unfinished: bool = False) -> Regions:
-    name, category, start, end, annotations = zip(*events, strict=True)
+def _columns(log: Log, events: list[Any], texts: _Texts, *, unfinished: bool = False) -> Regions:
+    name, category, start, end, annotations = (
+        events[at::EVENT_VALUES] for at in range(EVENT_VALUES)
+    )
     names, categories = ([*map(texts.__getitem__, it)] for it in (name, category))
     args = [
         (row, storable(key), *spelled(value))
         for row, own in enumerate(annotations if any(annotations) else ())
-        for key, value in own.items()
+        for key, value in (own or {}).items()
     ]
     thread = storable(log.thread.name)
-    return Regions(log.tid, thread, names, categories, [*start], [*end], args, unfinished)
+    return Regions(log.tid, thread, names, categories, start, end, args, unfinished)

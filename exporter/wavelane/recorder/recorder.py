@@ -11,12 +11,12 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
-from wavelane.recorder.journal import Journal, Log
+from wavelane.recorder.journal import EVENT_VALUES, Journal, Log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-FLUSH_EVENTS = 2**14
-"""A thread that holds this many finished regions, or counter values, flushes."""
+FLUSH_VALUES = 2**14 * EVENT_VALUES
+"""A thread flushes when one of its lists is this long."""
 
 if hasattr(time, "CLOCK_BOOTTIME"):
     CLOCK, now_ns = "CLOCK_BOOTTIME", functools.partial(time.clock_gettime_ns, time.CLOCK_BOOTTIME)
@@ -48,9 +48,9 @@ class Region:
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
         if (log := self._log) is not None:
             end, self._log = now_ns(), None
-            log.done.append((self.name, self.category, self.start, end, self.args))
+            log.done += (self.name, self.category, self.start, end, self.args or None)
             del log.open[self]
-            if len(log.done) >= FLUSH_EVENTS:
+            if len(log.done) >= FLUSH_VALUES:
                 self._recorder.flush()
 
     def annotate(self, **args: object) -> None:
@@ -144,8 +144,8 @@ class Recorder:
         """Record a point in time."""
         if self._on.get(category, self._others_on):
             done, moment = self._threads.log.done, now_ns()
-            done.append((name, category, moment, moment, args))
-            if len(done) >= FLUSH_EVENTS:
+            done += (name, category, moment, moment, args or None)
+            if len(done) >= FLUSH_VALUES:
                 self.flush()
 
     def counter(self, name: str, value: float, category: str = "user") -> None:
@@ -153,7 +153,7 @@ class Recorder:
         if self._on.get(category, self._others_on):
             counters = self._threads.log.counters
             counters.append((name, now_ns(), float(value)))
-            if len(counters) >= FLUSH_EVENTS:
+            if len(counters) >= FLUSH_VALUES:
                 self.flush()
 
     def enable(self, *categories: str) -> None:

@@ -7,7 +7,7 @@ UNREADABLE_FILE = Problem(
 )
 MALFORMED_ROW = Problem(
     "malformed_row",
-    "has rows with too few or too many fields, which are left out. It may have been cut short.",
+    "has rows that are not whole records, which are left out. It may have been cut short.",
 )
 BAD_TIMES = Problem(
     "bad_times", "has records that lack a time or end before they start, which are left out."

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from isal import igzip, isal_zlib
 
@@ -19,7 +19,8 @@ TEXT_BYTES = 2**20
 """How much program output may come before the first record of a text trace."""
 TITLE_LINES = 50
 """How many lines may come before the header of a table."""
-READ_ERRORS: tuple[type[Exception], ...] = (OSError, EOFError, isal_zlib.error, sqlite3.Error)
+_INFLATE_ERROR = cast(type[Exception], isal_zlib.error)
+READ_ERRORS = (OSError, EOFError, _INFLATE_ERROR, sqlite3.Error)
 
 
 class Format(StrEnum):

@@ -53,7 +53,7 @@ def read(path: Path) -> Stream:
 
 
 def _regions(regions: Regions, texts: pa.Array) -> pa.Table:
-    category = texts.take(pa.array(regions.category, INT))
+    category = columns.per_text(texts.take(pa.array(regions.category, INT)), _category).cast(TEXT)
     table = pa.table(
         {
             "name": texts.take(pa.array(regions.name, INT)),
@@ -70,6 +70,11 @@ def _regions(regions: Regions, texts: pa.Array) -> pa.Table:
     return arguments.attach(
         table, arguments.entries(*map(pa.array, zip(*regions.args, strict=True)))
     )
+
+
+def _category(given: str) -> str:
+    """A category that means something else than a region is set apart."""
+    return f"user_{given}" if given in (domains.COUNTER, "diagnostic", "") else given
 
 
 def _counters(flush: Flush, texts: pa.Array) -> pa.Table:

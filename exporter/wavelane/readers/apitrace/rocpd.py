@@ -105,6 +105,8 @@ class _Tables:
         select = {**own, **self._events.select(base), **(select or {})}
         for table in self._db.scan(base, select, f"{self._events.join} {joins}"):
             table = self._resolved(table)
+            if "range" in table.column_names and _is_rocprof_sys(table):
+                table = columns.without(table, "range")  # It repeats the record's own name.
             if domain:
                 usual = columns.put(table, domain=domain)["domain"]
                 table = columns.put(table, domain=columns.first_text(table["domain"], usual))
@@ -206,6 +208,11 @@ class _Tables:
                 table["block"], ["KFD"]
             )
             yield self._resolved(columns.without(table.filter(timed), "block"))
+
+
+def _is_rocprof_sys(table: pa.Table) -> bool:
+    names = columns.coded(table["domain"]).dictionary.to_pylist()
+    return any(name.startswith("rocm_") for name in names)
 
 
 def _instance_name(name: str, place: Iterator[tuple[str, int | None]]) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from wavelane.diagnostics import WavelaneError
-from wavelane.readers.apitrace import columns, domains, text
+from wavelane.readers.apitrace import columns, domains, problems, text
 from wavelane.readers.apitrace.columns import BITS, FLOAT, INT, TEXT
 from wavelane.readers.apitrace.dispatch_counters import CountedDispatches, with_counters
 from wavelane.readers.apitrace.records import AGENT_COLUMNS, Agent, Damage, Process, Stream
@@ -126,9 +126,13 @@ class _Reader:
                 yield columns.put(table, domain="PC_SAMPLING")
                 continue
             text.require(table, FIELDS, "start", "end", "name")
-            is_kernel = columns.among(
-                columns.per_text(table["domain"], str.lower), [domains.KERNEL]
-            )
+            category = columns.per_text(table["domain"], domains.category_of)
+            # Only a marker may have no name. A spreadsheet's row of totals has none.
+            named = columns.flags(table["name"].is_valid()) & columns.flags(category.is_valid())
+            named |= columns.among(category, [domains.MARKER])
+            yield Damage(problems.MALFORMED_ROW, path, int((~named).sum()), "no kind or name")
+            is_kernel = columns.among(category, [domains.KERNEL])[named]
+            table = table.filter(named)
             yield counted.add_to(table) if is_kernel.all() else table
 
     def _parsed(self, rows: pa.Table) -> pa.Table:

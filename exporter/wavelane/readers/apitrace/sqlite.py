@@ -49,18 +49,13 @@ class Database:
     def select(self, select: Select, source: str, *values: int) -> pa.Table:
         """`source` is what follows FROM. Empty text reads as null."""
         typed = {name: (it, INT) if isinstance(it, str) else it for name, it in select.items()}
-        # Only quote() prints every digit of a float. No C string holds the separator.
-        printed = [
-            f"nullif(quote({sql}), 'NULL')" if kind == FLOAT else sql
-            for sql, kind in typed.values()
-        ]
-        lists = [f"cast(group_concat(ifnull({sql}, ''), x'00') as blob)" for sql in printed]
+        lists = [_listed(sql, kind) for sql, kind in typed.values()]
         count, *data = self.rows(f"select count(*), {', '.join(lists)} from {source}", *values)[0]
         found = {}
         for (name, (_, kind)), blob in zip(typed.items(), data, strict=True):
-            cells = pc.split_pattern(pa.array([blob or b""]), b"\0").flatten()
+            cells = _split(blob or b"", b"\0" if kind == TEXT else b",")
             if count and len(cells) != count:
-                raise WavelaneError(f"its column {name} holds a NUL byte. Record it again.")
+                raise WavelaneError(f"its column {name} holds a damaged value. Record it again.")
             found[name] = columns.parsed(columns.decoded(cells[:count]), kind, name)
         return pa.table(found)
 
@@ -114,6 +109,22 @@ class Children:
         row = pc.index_in(table["key"], keys).cast(INT)
         table = columns.put(columns.without(table, "key"), row=row)
         return table.filter(row.is_valid()) if row.null_count else table
+
+
+def _listed(sql: str, kind: pa.DataType) -> str:
+    """All values of a column as one blob. No C string holds a NUL, and no number a comma."""
+    if kind == FLOAT:
+        sql = f"nullif(quote({sql}), 'NULL')"  # Only quote() prints every digit.
+    return f"cast(group_concat(ifnull({sql}, ''){', char(0)' * (kind == TEXT)}) as blob)"
+
+
+def _split(blob: bytes, separator: bytes) -> pa.Array:
+    """As Arrow's `split_pattern`, which is slower."""
+    cuts = np.flatnonzero(np.frombuffer(blob, np.uint8) == separator[0])
+    data = blob.translate(None, separator)
+    offsets = np.concatenate(([0], cuts - np.arange(len(cuts)), [len(data)]), dtype=np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.binary(), len(cuts) + 1, buffers)
 
 
 def text(sql: str) -> tuple[str, pa.DataType]:

@@ -39,7 +39,7 @@ def guarded(path: Path, stream: Stream) -> Stream:
 def lines(path: Path) -> Iterator[pa.Array]:
     with opened(path) as file:
         while block := file.read(BLOCK_BYTES) + file.readline(BLOCK_BYTES):
-            text = pa.array([block.decode("utf-8-sig", "replace")])
+            text = pa.array([block.decode("utf-8-sig", "replace").replace("\r", "\n")])
             yield pc.utf8_trim_whitespace(pc.split_pattern(text, "\n").flatten())
 
 
