@@ -107,7 +107,8 @@ def test_streams_renames_and_agent_numbers_are_options(tmp_path):
     )
 
 
-def test_work_that_starts_before_its_call_and_crowded_rows_are_counted(tmp_path):
+def test_work_that_starts_before_its_call_and_crowded_rows_are_counted(tmp_path, monkeypatch):
+    monkeypatch.setattr(lanes, "MAX_LANES", 20)
     inputs.calls_csv(tmp_path, ("HIP_RUNTIME_API", "launch", 7, 1, 50, 60))
     crowd = [("crowd", 0, 100, 200)] * (lanes.MAX_LANES + 1)
     inputs.kernels_csv(tmp_path, ("early", 1, 40, 45), ("late", 1, 70, 80), *crowd)

@@ -26,6 +26,7 @@ def _assign(
     open_ends: Ints,
     lane_of: Ints,
     depth_of: Ints,
+    most_lanes: int,
 ) -> int:
     """Move each slice from the first lane of its row to the first with room.
 
@@ -45,7 +46,7 @@ def _assign(
                 open_ends[number, lane.height] = end[index]
                 lane.height += 1
                 break
-            if tried == MAX_LANES:
+            if tried == most_lanes:
                 lane_of[index] = NO_LANE
                 break
             if lane.next == 0:
@@ -77,9 +78,8 @@ class Lanes:
         lane, depth = row.copy(), np.zeros_like(row)
         self._lanes["written"] = self._lanes["height"]
         while len(order):
-            order = order[
-                _assign(ints(order), start, end, self._lanes, self._open_ends, lane, depth) :
-            ]
+            state = self._lanes, self._open_ends
+            order = order[_assign(ints(order), start, end, *state, lane, depth, MAX_LANES) :]
             if len(order):
                 last, index = self._lanes[lane[order[0]]], order[0]
                 added = self._add_lane(int(last.row), int(last.capacity))
