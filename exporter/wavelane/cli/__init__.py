@@ -9,6 +9,7 @@ from cyclopts import App, CycloptsError, Parameter
 from wavelane import __version__
 from wavelane.cli import console
 from wavelane.cli.convert import convert
+from wavelane.cli.cut import cut
 from wavelane.cli.export import export
 from wavelane.cli.info import info
 from wavelane.cli.open import open_
@@ -25,7 +26,7 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_int_as_exit_code_else_zero",
 )
-_COMMANDS: list[Callable[..., int | None]] = [convert, open_, info, export, record]
+_COMMANDS: list[Callable[..., int | None]] = [convert, open_, info, export, record, cut]
 for rank, command in enumerate(_COMMANDS):
     app.command(command, sort_key=rank)
 

@@ -129,12 +129,13 @@ def switch(lane: jit.Struct, state: int, time: int) -> None:
 def add_anchor(lane: jit.Struct, index: int) -> None:
     """Say that record `index` is at an address which a later token gives."""
     span = lane.wave.anchors
-    if span.top > span.first and lane.anchors[(span.top - 1) % RECORD_RING].index >= index:
-        span.top -= 1
-        lane.unfilled = min(lane.unfilled, span.top)
-    anchor = lane.anchors[span.top % RECORD_RING]
-    anchor.index, anchor.instruction = index, NOWHERE
-    span.top += 1
+    last = lane.anchors[(span.top - 1) % RECORD_RING]
+    if span.top > span.first and last.index >= index:  # Its address holds until another comes.
+        last.index, lane.unfilled = index, min(lane.unfilled, span.top - 1)
+    else:
+        anchor = lane.anchors[span.top % RECORD_RING]
+        anchor.index, anchor.instruction = index, NOWHERE
+        span.top += 1
 
 
 @jit.inline
@@ -142,8 +143,10 @@ def fill_anchor(
     builder: jit.Struct, jumps: NDArray[Any], lane: jit.Struct, address: int, position: int
 ) -> None:
     """Give the oldest waiting anchor its address. If none waits, the next record is there."""
-    span = lane.wave.anchors
+    span, oldest = lane.wave.anchors, lane.wave.records.top - REACH
     lane.unfilled = max(lane.unfilled, span.first)
+    while lane.unfilled < span.top and lane.anchors[lane.unfilled % RECORD_RING].index < oldest:
+        lane.unfilled += 1  # Its address was lost.
     if lane.unfilled == span.top:
         add_anchor(lane, lane.wave.records.top)
     jump = jumps[builder.jumps]

@@ -85,16 +85,21 @@ class Occupancy:
         return table
 
     def stays(self, entries: tuple[Ints, Ints], end_cycles: int) -> Table:
-        """One row per stay of a wave in a slot. One still `running` lasts until `end_cycles`."""
+        """One row per stay of a wave in a slot. One still `running` lasts until `end_cycles`.
+
+        `launch` is the `position` of its wave's first stay, which differs after a context switch.
+        """
         layout, time = self.header.layout, self.tokens["time"]
         rows = np.flatnonzero(self.matches["starts"] | self.matches["orphan"])
         tokens, matches = self.tokens[rows], self.matches[rows]
         closed_by = np.where(matches["orphan"], rows, matches["closed_by"])
+        has_launch = matches["launch"] != _NONE
         has_group = (tokens["kind"] == Kind.WAVE_START_EXT) & (
             layout.column(tokens, "no_group") == 0
         )
         return {
             "position": tokens["position"].copy(),
+            "launch": self.tokens["position"][np.where(has_launch, matches["launch"], rows)],
             **self._places(tokens),
             "begin": np.where(matches["orphan"], 0, tokens["time"]),
             "end": np.where(closed_by == _NONE, end_cycles, time[closed_by]),
@@ -160,13 +165,17 @@ def _match(
         elif meaning == LAUNCH or meaning == RESTORE:
             if place.running and place.opened != _NONE:
                 matches[place.opened].closed_by = row
-            place.launch = row if meaning == LAUNCH else place.saved
+            place.launch = row
+            if meaning == RESTORE:
+                place.launch, place.saved = place.saved, _NONE
             place.running, place.opened = True, row
             match.starts, match.launch = True, place.launch
         elif (meaning == SAVE or meaning == _END) and place.running and not place.switched_out:
             if place.opened != _NONE:
                 matches[place.opened].closed_by = row
             match.ends, match.launch, place.opened = True, place.launch, _NONE
-            place.running, place.saved = meaning == SAVE, place.launch if meaning == SAVE else _NONE
+            place.running = meaning == SAVE
+            if meaning == SAVE:
+                place.saved = place.launch
         elif meaning == _END and not place.running and (row < lossless or not is_gfx9):
             match.ends = match.orphan = True

@@ -87,6 +87,9 @@ def _resolve(
     fits = False
     if category == Category.CONTEXT:
         return NOWHERE
+    if category == Category.UNTYPED:  # The trace ends here, which is no fault of the code.
+        wave.cursor = NOWHERE
+        return NOWHERE
     if kind == Class.BARRIER_WAIT:
         if waits_may_be_silent and _wait_is_silent(lane, wave, index, code):
             return _GAP
@@ -176,8 +179,9 @@ def stitch(
                 out[count] = record
                 out[count].instruction, out[count].inferred = at, False
                 if at == NOWHERE:
-                    wave.unplaced += record.category != Category.CONTEXT
-                    out[count].stall *= record.category != Category.UNTYPED
+                    is_typed = record.category != Category.UNTYPED
+                    wave.unplaced += is_typed and record.category != Category.CONTEXT
+                    out[count].stall *= is_typed
                 wave.previous_end = end_of(record)
                 wave.latest_end = max(wave.latest_end, wave.previous_end)
                 index, count, has_gap = index + 1, count + 1, False

@@ -27,7 +27,7 @@ from wavelane.sqtt.lanes import (
     stretch_context,
     switch,
 )
-from wavelane.sqtt.layouts import GFX9, GFX9_SLOTS, MISC_SAVE
+from wavelane.sqtt.layouts import GFX9, GFX9_SLOTS, MISC_SAVE, PHASE_STEP
 from wavelane.sqtt.ops import Action
 from wavelane.sqtt.records import Category, State
 from wavelane.sqtt.tokens import Kind, Tokens, bits
@@ -213,6 +213,7 @@ def build(
                 add_anchor(lane, lane.wave.records.top)
                 stretch_context(lane, time + _QUAD)
         elif kind == Kind.MISC:
+            builder.phase += word & 0xFFFF == PHASE_STEP
             if bits(word, fields[kind].what) == MISC_SAVE:
                 for index in range(LANES):
                     lanes[index].mode = _ASKED

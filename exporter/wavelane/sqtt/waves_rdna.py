@@ -235,9 +235,9 @@ def _wave_token(
         if meaning == LAUNCH or (meaning == RESTORE and (wave.complete or not lane.live)):
             retire(builder, retired, lane)
             open_wave(lane, token, cu, simd, bits(word, field.slot))
-        if meaning == LAUNCH:
             wave.me, wave.pipe = bits(word, field.me), bits(word, field.pipe)
             wave.workgroup = 0 if bits(word, field.no_group) else bits(word, field.group)
+        if meaning == LAUNCH:
             fill_anchor(builder, jumps, lane, AT_ENTRY, token.position)
         elif meaning == SAVE and lane.live:
             wave.contexts += 1

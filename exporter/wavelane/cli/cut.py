@@ -1,0 +1,51 @@
+"""`wavelane cut`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from wavelane.cli import console
+from wavelane.cli.options import Inputs
+
+
+def cut(
+    inputs: Inputs,
+    /,
+    *,
+    output: Annotated[Path, Parameter(alias="-o")],
+    index: list[str] | None = None,
+    kernel: str | None = None,
+    dispatch: list[int] | None = None,
+    gpu: list[int] | None = None,
+    se: list[int] | None = None,
+) -> None:
+    """Write some dispatches of a long buffer as a small one that decodes to the same records.
+
+    Example: wavelane cut att_output/ --index 3 -o third/
+
+    Parameters
+    ----------
+    output
+        A folder for the buffers and their code objects, or a name that ends in .att.
+    index
+        Rows of the buffer's dispatches table, from 0, as in 3 or 3-5. May be repeated.
+    kernel
+        The dispatches whose kernel name matches this regular expression.
+    dispatch
+        Cut only the buffers with this dispatch id in their name. May be repeated.
+    gpu
+        Cut only the buffers of this GPU. May be repeated.
+    se
+        Cut only the buffers of this shader engine. May be repeated.
+    """
+    from wavelane.api import cutting
+    from wavelane.api.capture import load
+
+    with console.working(), load(inputs, dispatch=dispatch or (), gpu=gpu or ()) as capture:
+        cuts = cutting.cut(capture, output, index or (), kernel, se or ())
+    console.warn(capture.diagnostics, strict=False)
+    console.say(
+        f"Wrote {output} ({console.size(cuts.size_bytes)}): "
+        f"{console.count(cuts.dispatches, 'dispatch')} in {console.count(cuts.buffers, 'buffer')}."
+    )

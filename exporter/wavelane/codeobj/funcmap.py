@@ -1,0 +1,69 @@
+"""The `.sqtt_funcmap` section of a code object, which names the markers of its kernels."""
+
+import io
+import re
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import NamedTuple
+
+from wavelane.codeobj.elf import CodeObject
+
+_SECTION = ".sqtt_funcmap"
+_NAME = re.compile(r"([FUP]):([0-9]{1,9}):([^@]*)@?(.*)")
+_PAYLOAD = re.compile(r"R:([0-9]{1,9}):(?:.*;)?extra_payload_count=([0-9]{1,9})(?:;.*)?")
+_CLOCK = re.compile(r"\bshader_clock_(bits|shift)=([0-9]{1,2})\b")
+_WORD_BITS, _FLAG_BITS = 32, 2
+
+
+class MarkerKind(IntEnum):
+    UNKNOWN = 0
+    FUNCTION = 1
+    SCOPE = 2
+    POINT = 3
+
+
+_KIND_OF_LETTER = {"F": MarkerKind.FUNCTION, "U": MarkerKind.SCOPE, "P": MarkerKind.POINT}
+
+
+class Name(NamedTuple):
+    kind: MarkerKind
+    text: str
+    source: str = ""
+    """`file:line`, with inlined callers after ` -> `."""
+
+
+@dataclass
+class Funcmap:
+    names: dict[int, Name] = field(default_factory=dict)
+    payload_words: dict[int, int] = field(default_factory=dict)
+    """How many raw words follow a marker."""
+    clock_bits: int = 0
+    """So many top bits of a marker word are bits of the shader clock, from `clock_shift` up."""
+    clock_shift: int = 0
+
+
+def read_funcmap(code: CodeObject) -> Funcmap | None:
+    """None without the section. A file that cannot be read is reported by its `Library`."""
+    from elftools.elf.elffile import ELFFile
+
+    try:
+        section = ELFFile(io.BytesIO(code.image)).get_section_by_name(_SECTION)
+        rows = code.image[section["sh_offset"] :][: section["sh_size"]] if section else b""
+    except Exception:  # On damaged files pyelftools raises more than its own errors.
+        return None
+    return parse_funcmap(rows.decode("utf-8", "replace")) if rows else None
+
+
+def parse_funcmap(text: str) -> Funcmap:
+    """A later row for an id replaces an earlier one. Rows that make no sense are skipped."""
+    funcmap = Funcmap()
+    for row in re.split(r"[\r\n\0]", text):
+        if match := _NAME.fullmatch(row):
+            funcmap.names[int(match[2])] = Name(_KIND_OF_LETTER[match[1]], match[3], match[4])
+        elif match := _PAYLOAD.fullmatch(row):
+            funcmap.payload_words[int(match[1])] = int(match[2])
+        elif row.startswith("M:") and len(clock := dict(_CLOCK.findall(row))) == 2:
+            bits, shift = int(clock["bits"]), int(clock["shift"])
+            if bits < _WORD_BITS - _FLAG_BITS and bits + shift <= _WORD_BITS:
+                funcmap.clock_bits, funcmap.clock_shift = bits, shift
+    return funcmap
