@@ -2,24 +2,37 @@
 
 import bisect
 import functools
+import inspect
 import io
 import itertools
 import posixpath
+import struct
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from elftools.elf.elffile import ELFFile
+from elftools.dwarf.dwarfinfo import DebugSectionDescriptor, DwarfConfig, DWARFInfo
 
 from wavelane.codeobj.function import Frame, Stack
+from wavelane.codeobj.sections import Elf, UnreadableCodeError
+from wavelane.codeobj.unpack import unpack
 
 _Entry = Any
 """A debugging information entry of pyelftools."""
 _INLINED = "DW_TAG_inlined_subroutine"
 _MAX_INDIRECTIONS = 8
-
-
-class DamagedDwarfError(Exception):
-    """The message is that of the parser."""
+_SECTIONS = (
+    "info",
+    "abbrev",
+    "str",
+    "str_offsets",
+    "line",
+    "line_str",
+    "addr",
+    "ranges",
+    "rnglists",
+)
+_SHF_COMPRESSED, _ELFCOMPRESS_ZSTD = 0x800, 2
+_COMPRESSION = struct.Struct("<I4xQ8x")
 
 
 class _Span(NamedTuple):
@@ -43,22 +56,36 @@ class _Spans:
 class DebugInfo:
     """A compilation unit is parsed when an address first falls in it."""
 
-    def __init__(self, image: bytes) -> None:
-        self._image = image
+    def __init__(self, elf: Elf) -> None:
+        self._elf = elf
 
     def stacks_at(self, addresses: Sequence[int]) -> list[Stack]:
         try:
             units = map(self._units.at, addresses)
             return [u.stack_at(a) if u else () for u, a in zip(units, addresses, strict=True)]
         except Exception as error:  # On damaged files pyelftools raises more than its own errors.
-            raise DamagedDwarfError(str(error)[:200] or type(error).__name__) from error
+            raise UnreadableCodeError(str(error)[:200] or type(error).__name__) from error
 
     @functools.cached_property
     def _units(self) -> _Spans:
-        elf = ELFFile(io.BytesIO(self._image))
-        dwarf = elf.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
+        # Which other sections it wants, and must be given as None, changes between releases.
+        sections: dict[str, Any] = dict.fromkeys(list(inspect.signature(DWARFInfo).parameters)[1:])
+        sections |= {f"debug_{name}_sec": self._section(f".debug_{name}") for name in _SECTIONS}
+        dwarf = DWARFInfo(DwarfConfig(True, "AMDGPU", 8), **sections)
         units = [_Unit(unit) for unit in dwarf.iter_CUs()]
         return _Spans([_Span(*extent, unit) for unit in units for extent in unit.extents()])
+
+    def _section(self, name: str) -> DebugSectionDescriptor | None:
+        section = self._elf.find(name.encode())
+        if section is None:
+            return None
+        data = self._elf.data(section)
+        if section.flags & _SHF_COMPRESSED:
+            method, size_bytes = _COMPRESSION.unpack_from(data)
+            data = unpack(
+                data[_COMPRESSION.size :], size_bytes, is_zstd=method == _ELFCOMPRESS_ZSTD
+            )
+        return DebugSectionDescriptor(io.BytesIO(data), name, section.offset, len(data), 0)
 
 
 class _Unit:

@@ -1,7 +1,6 @@
 """Read one AMDGPU code object: its target, its functions and their bytes."""
 
 import functools
-import io
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,12 +9,12 @@ import numpy as np
 
 from wavelane import isa
 from wavelane.codeobj.function import Function
+from wavelane.codeobj.sections import EM_AMDGPU, Elf, UnreadableCodeError
 from wavelane.model import Ints, ints
 
 if TYPE_CHECKING:
     from wavelane.codeobj.dwarf import DebugInfo
 
-ELF_MAGIC = b"\x7fELF"
 MAX_FUNCTION_BYTES = 16 << 20
 _SYMBOL = np.dtype(
     [
@@ -27,11 +26,9 @@ _SYMBOL = np.dtype(
         ("size", "<i8"),
     ]
 )
-_STT_FUNC, _SHF_EXECINSTR = 2, 4
-
-
-class UnreadableCodeError(Exception):
-    """The file is no code object that wavelane can use. The message says why."""
+_ET_REL, _STT_FUNC = 1, 2
+_SHT_SYMTAB, _SHT_DYNSYM = 2, 11
+_SHF_ALLOC, _SHF_EXECINSTR = 2, 4
 
 
 class Text(NamedTuple):
@@ -54,12 +51,15 @@ class _Index:
     name: Ints
     names: bytes
     load_size_bytes: int
-    has_lines: bool = False
+    elf: Elf | None = None
 
 
 @dataclass(eq=False)
 class CodeObject:
-    """A file that is opened only when something is asked of it."""
+    """A file that is opened only when something is asked of it.
+
+    All but `name` can raise `UnreadableCodeError`.
+    """
 
     name: str
     source: Path | bytes
@@ -69,7 +69,10 @@ class CodeObject:
 
     @functools.cached_property
     def image(self) -> bytes:
-        return self.source if isinstance(self.source, bytes) else self.source.read_bytes()
+        try:
+            return self.source if isinstance(self.source, bytes) else self.source.read_bytes()
+        except OSError as error:
+            raise UnreadableCodeError(error.strerror) from error
 
     @property
     def target(self) -> str | None:
@@ -83,20 +86,25 @@ class CodeObject:
     def load_size_bytes(self) -> int:
         return self._index.load_size_bytes
 
+    def section(self, name: str) -> bytes:
+        """Empty if there is none of that name."""
+        elf = self._index.elf
+        found = elf.find(name.encode()) if elf else None
+        return elf.data(found) if elf and found else b""
+
     @functools.cached_property
     def debug_info(self) -> "DebugInfo | None":
-        if not self._index.has_lines:
+        """That of an unlinked object is not used: its offsets await relocation."""
+        elf = self._index.elf
+        if elf is None or elf.type == _ET_REL or not elf.find(b".debug_line"):
             return None
         from wavelane.codeobj.dwarf import DebugInfo
 
-        return DebugInfo(self.image)
+        return DebugInfo(elf)
 
     def symbol_at(self, address: int) -> str | None:
         row = self._row_at(address)
-        if row is None:
-            return None
-        names, start = self._index.names, self._index.name[row]
-        return names[start : names.find(0, start)].decode("utf-8", "replace")
+        return None if row is None else self._symbol(row)
 
     def function_at(self, address: int, code_object_id: int) -> Function | None:
         row = self._row_at(address)
@@ -114,9 +122,14 @@ class CodeObject:
             raise UnreadableCodeError(f"a function is over {MAX_FUNCTION_BYTES >> 20} MiB long")
         code = self.image[index.offset[row] : index.offset[row] + index.size_bytes[row]]
         listing = isa.disassemble(code, self.target)
+        if not len(listing.offsets):
+            raise UnreadableCodeError("a function holds no instruction")
         addresses = index.start[row] + listing.offsets
-        symbol = self.symbol_at(int(index.start[row])) or ""
-        return Function(symbol, code_object_id, addresses, listing.texts)
+        return Function(self._symbol(row), code_object_id, addresses, listing.texts)
+
+    def _symbol(self, row: int) -> str:
+        names, start = self._index.names, self._index.name[row]
+        return names[start : names.find(0, start)].decode("utf-8", "replace")
 
     def _row_at(self, address: int) -> int | None:
         index = self._index
@@ -126,49 +139,46 @@ class CodeObject:
     @functools.cached_property
     def _index(self) -> _Index:
         try:
-            return _read_index(self.image)
+            return _read_index(Elf(self.image))
         except UnreadableCodeError:
             if self.stated_text is None:
                 raise
         symbol, address, offset, size_bytes = self.stated_text
+        if offset + size_bytes > len(self.image):
+            raise UnreadableCodeError("it is shorter than its description says")
         start, size, at, name = ints([[address], [size_bytes], [offset], [0]])
         return _Index(None, start, size, at, name, symbol.encode() + bytes(1), address + size_bytes)
 
 
-def _read_index(image: bytes) -> _Index:
-    from elftools.elf.elffile import ELFFile
-
-    try:
-        elf = ELFFile(io.BytesIO(image))
-        if elf["e_machine"] != "EM_AMDGPU":
-            raise UnreadableCodeError("it is an ELF file, but not for an AMD GPU")
-        sections = list(elf.iter_sections())
-        tables = {section["sh_type"]: section for section in sections}
-        table = tables.get("SHT_SYMTAB") or tables.get("SHT_DYNSYM")
-        if table is None:
-            raise UnreadableCodeError("it has no symbols")
-        # A library has thousands of symbols, and pyelftools takes 50 µs for each.
-        symbols, names = np.frombuffer(table.data(), _SYMBOL), sections[table["sh_link"]].data()
-        fields = ("sh_addr", "sh_offset", "sh_size", "sh_flags")
-        address, offset, size, flags = ints([[s[field] for s in sections] for field in fields])
-    except UnreadableCodeError:
-        raise
-    except Exception as error:  # On damaged files pyelftools raises more than its own errors.
-        raise UnreadableCodeError(f"it is not a whole ELF file: {error}") from error
+def _read_index(elf: Elf) -> _Index:
+    if elf.machine != EM_AMDGPU:
+        raise UnreadableCodeError("it is an ELF file, but not for an AMD GPU")
+    sections = elf.sections
+    tables = {section.type: section for section in sections}
+    table = tables.get(_SHT_SYMTAB) or tables.get(_SHT_DYNSYM)
+    if table is None or table.link >= len(sections):
+        raise UnreadableCodeError("it has no symbols")
+    symbols = np.frombuffer(elf.data(table), _SYMBOL, table.size_bytes // _SYMBOL.itemsize)
+    address, offset, size = ints([(s.address, s.offset, s.size_bytes) for s in sections]).T
+    is_code = np.array([bool(s.flags & _SHF_EXECINSTR) for s in sections])
+    is_loaded = is_code | np.array([bool(s.flags & _SHF_ALLOC) for s in sections])
 
     symbols = symbols[(symbols["info"] & 0xF == _STT_FUNC) & (symbols["section"] < len(sections))]
-    symbols = symbols[flags[symbols["section"]] & _SHF_EXECINSTR != 0]
+    start, section = symbols["value"], symbols["section"]
+    is_inside = (start >= address[section]) & (start < (address + size)[section])
+    symbols = symbols[is_code[section] & is_inside]
     symbols = symbols[np.unique(symbols["value"], return_index=True)[1]]
     start, section = ints(symbols["value"]), symbols["section"]
+    room = (address + size)[section] - start
     # Hand-written functions often have size 0: they end at the next one, or with their section.
-    limit = np.minimum(np.append(start[1:], 2**62), (address + size)[section]) - start
+    size_bytes = np.where(symbols["size"] > 0, symbols["size"], np.diff(start, append=2**62))
     return _Index(
-        target=isa.target_of(elf["e_flags"]),
+        target=isa.target_of(elf.flags),
         start=start,
-        size_bytes=np.where(symbols["size"] > 0, symbols["size"], limit),
+        size_bytes=np.minimum(size_bytes, room),
         offset=start - address[section] + offset[section],
         name=ints(symbols["name"]),
-        names=names,
-        load_size_bytes=int((address + size).max()),
-        has_lines=elf["e_type"] != "ET_REL" and any(s.name == ".debug_line" for s in sections),
+        names=elf.data(sections[table.link]),
+        load_size_bytes=int((address + size)[is_loaded].max(initial=0)),
+        elf=elf,
     )

@@ -31,6 +31,8 @@ class Function:
     texts: Sequence[str]
     sources: Sequence[Stack] = ()
     """Per instruction, if the text came from a listing that has any."""
+    is_whole: bool = True
+    """False for a listing with gaps or without addresses, whose branches cannot be followed."""
 
     def holds(self, code_object_id: int, address: int) -> bool:
         return code_object_id == self.code_object_id and bool(

@@ -1,35 +1,23 @@
 """All the code that one traced process had loaded, as far as the capture holds it."""
 
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from wavelane.codeobj.elf import CodeObject, UnreadableCodeError
+from wavelane.codeobj import problems
+from wavelane.codeobj.elf import CodeObject
 from wavelane.codeobj.function import PRELOAD_HEADER_BYTES, Frame, Function, Stack
+from wavelane.codeobj.gpu import generation_of
 from wavelane.codeobj.names import full_name, short_name
+from wavelane.codeobj.sections import UnreadableCodeError
 from wavelane.diagnostics import Diagnostics, Problem
 from wavelane.model import Ints
 
-UNREADABLE_CODE = Problem(
-    "unreadable_code_object",
-    "This code object cannot be used, so its instructions are named by class. Copy it again or, "
-    "if it is not ELF, describe it in case.json.",
-)
-AMBIGUOUS_CODE = Problem(
-    "ambiguous_code_object",
-    "The trace does not say where code was loaded, and several kernels fit its entry address. "
-    "Choose one with --code-object FILE@ADDRESS.",
-)
-DAMAGED_DEBUG_INFO = Problem(
-    "damaged_debug_info",
-    "The debug information of this code object cannot be read, so it gives no source lines. "
-    "Copy or build it again.",
-    loses_data=False,
-)
 _PAGE_BYTES = 4096
+_SHOWN_CHOICES = 8
 
 
 class Placement(NamedTuple):
@@ -40,11 +28,37 @@ class Placement(NamedTuple):
     size_bytes: int
 
 
+class Listing(Protocol):
+    """What AMD's decoder left of the code. It is read only if the code objects do not answer."""
+
+    @property
+    def functions(self) -> Sequence[Function]: ...
+
+    def source_snapshots(self) -> dict[str, Path]: ...
+
+
+class _Fit(NamedTuple):
+    """A function at which a wave may have started."""
+
+    code: CodeObject
+    start: int
+    base: int | None = None
+
+    @property
+    def kernel(self) -> str:
+        return full_name(self.code.symbol_at(self.start) or "")
+
+    def __str__(self) -> str:
+        argument = self.code.name + ("" if self.base is None else f"@{self.base:#x}")
+        return f"{argument} for {short_name(self.kernel)} on {self.code.target}"
+
+
 class Library:
-    """Code objects by id, and behind them the listing that AMD's decoder may have left.
+    """Code objects by id, and behind them listings.
 
     `placements` are load addresses known from outside the trace. `unnumbered` objects were given
-    without the id that the trace uses for them.
+    without the id that the trace uses for them, and are iterated only if an id is missing.
+    `generation` is that of the buffers, and `kernel` the symbol that a description says they hold.
     """
 
     def __init__(
@@ -52,37 +66,53 @@ class Library:
         objects: Mapping[int, CodeObject],
         diagnostics: Diagnostics,
         placements: Sequence[Placement] = (),
-        unnumbered: Sequence[CodeObject] = (),
-        listing: Callable[[], Sequence[Function]] = tuple,
+        unnumbered: Iterable[CodeObject] = (),
+        listings: Sequence[Listing] = (),
+        *,
+        generation: str | None = None,
+        kernel: str = "",
     ) -> None:
-        self.objects = dict(objects)
-        self._diagnostics = diagnostics
-        self.placements = placements
-        self._unnumbered = unnumbered
-        self._listing = functools.cache(listing)
-        self._unreadable: set[CodeObject] = set()
-        self._damaged_debug_info: set[CodeObject] = set()
+        self.objects, self.placements = dict(objects), placements
+        self._diagnostics, self._unnumbered, self._listings = diagnostics, unnumbered, listings
+        self._generation, self._kernel = generation, full_name(kernel)
+        self._is_usable: dict[CodeObject, bool] = {}
+        self._without_lines: set[CodeObject] = set()
+        self._ambiguous: set[str] = set()
+
+    def code_object(self, code_object_id: int) -> CodeObject | None:
+        """None if it is missing or, which is reported, cannot be used."""
+        code = self.objects.get(code_object_id)
+        return code if code and self._check(code) else None
+
+    def target_of(self, code_object_id: int) -> str | None:
+        if code := self.code_object(code_object_id):
+            return code.target
+        is_open = code_object_id and code_object_id not in self.objects
+        targets = {code.target for code in self._candidates} if is_open else set()
+        return targets.pop() if len(targets) == 1 else None
 
     def symbol_at(self, code_object_id: int, address: int) -> str | None:
-        with self._reading(self._object(code_object_id, address)) as code:
-            if code:
-                return code.symbol_at(address)
+        if code := self._object_entered_at(code_object_id, address):
+            return code.symbol_at(address)
         listed = self._listed(code_object_id, address)
         return listed.symbol if listed else None
 
     def function_at(self, code_object_id: int, address: int) -> Function | None:
-        with self._reading(self._object(code_object_id, address)) as code:
-            if code:
+        if code := self._object_entered_at(code_object_id, address):
+            try:
                 return code.function_at(address, code_object_id)
-        return self._listed(code_object_id, address)
+            except UnreadableCodeError as error:
+                self._reject(code, problems.UNREADABLE_CODE, str(error))
+        listed = self._listed(code_object_id, address)
+        return listed if listed and listed.is_whole else None
 
     def sources_at(self, code_object_id: int, addresses: Ints) -> list[tuple[Frame, ...]]:
         """Per address, its line and then the calls that inlined it. Empty where nothing says."""
-        with self._reading(self.objects.get(code_object_id)) as code:
-            if code and (stacks := self._debug_stacks(code, addresses.tolist())):
-                return stacks
+        code = self.code_object(code_object_id)
+        if code and (stacks := self._debug_stacks(code, addresses.tolist())):
+            return stacks
         stacks = [()] * len(addresses)
-        for function in self._listing():
+        for function in self._listed_functions:
             if function.sources and function.code_object_id == code_object_id:
                 found = np.flatnonzero(np.isin(addresses, function.addresses))
                 rows = function.addresses.searchsorted(addresses[found])
@@ -90,48 +120,79 @@ class Library:
                     stacks[index] = function.sources[row]
         return stacks
 
-    def target_of(self, code_object_id: int) -> str | None:
-        with self._reading(self.objects.get(code_object_id)) as code:
-            if code:
-                return code.target
-        return None
+    def source_snapshots(self) -> dict[str, Path]:
+        """The capture's own copies of source files, by the path that `Frame.file` has."""
+        return {path: copy for it in self._listings for path, copy in it.source_snapshots().items()}
 
     def infer_placement(self, entry: int, trace: str) -> Placement | None:
         """Find the code of a wave from its absolute entry address, for traces without load markers.
 
         Objects are loaded at page boundaries, so the kernel has the same offset in its page.
         """
-        for candidate in self._unnumbered:
-            if candidate not in self.objects.values():
-                self.objects[max(self.objects, default=0) + 1] = candidate
-        placed = {placement.code_object_id for placement in self.placements}
-        for header_bytes in (0, PRELOAD_HEADER_BYTES):
-            fits = []
-            for number in sorted(self.objects.keys() - placed):
-                with self._reading(self.objects[number]) as code:
-                    if code:
-                        bases = entry - header_bytes - code.starts
-                        bases = bases[(bases % _PAGE_BYTES == 0) & (bases >= 0)]
-                        fits += [Placement(number, b, code.load_size_bytes) for b in bases.tolist()]
-            if len(fits) == 1:
-                return fits[0]
-            if fits:
-                choices = [f"{self.objects[fit[0]].name}@{fit.base:#x}" for fit in fits[:8]]
-                self._diagnostics.add(AMBIGUOUS_CODE, trace, detail=" or ".join(choices))
-                break
+        placed = {self.objects.get(placement.code_object_id) for placement in self.placements}
+        known = {code: id_ for id_, code in self.objects.items()}
+        candidates = [
+            code
+            for code in dict.fromkeys([*known, *self._candidates])
+            if code not in placed and self._check(code)
+        ]
+        for symbol in (entry, entry - PRELOAD_HEADER_BYTES):
+            if fits := [
+                _Fit(code, start, symbol - start)
+                for code in candidates
+                for start in code.starts[(symbol - code.starts) % _PAGE_BYTES == 0].tolist()
+                if start <= symbol
+            ]:
+                if (fit := self._choose(fits, trace)) is None:
+                    return None
+                taken = [*self.objects, *(placement[0] for placement in self.placements)]
+                id_ = known.get(fit.code) or max(taken, default=0) + 1
+                self.objects[id_] = fit.code
+                return Placement(id_, symbol - fit.start, fit.code.load_size_bytes)
         return None
+
+    def _object_entered_at(self, code_object_id: int, address: int) -> CodeObject | None:
+        """An id with no file goes to the unnumbered object in which a function starts there."""
+        if code_object_id and code_object_id not in self.objects:
+            for start in (address, address - PRELOAD_HEADER_BYTES):
+                if fits := [_Fit(code, start) for code in self._candidates if start in code.starts]:
+                    if fit := self._choose(fits, f"code object {code_object_id}"):
+                        self.objects[code_object_id] = fit.code
+                    break
+        return self.code_object(code_object_id)
+
+    def _choose(self, fits: list[_Fit], place: str) -> _Fit | None:
+        fits = [fit for fit in fits if fit.kernel == self._kernel] or fits
+        if len(fits) == 1:
+            return fits[0]
+        if place not in self._ambiguous:
+            self._ambiguous.add(place)
+            choices = ", or ".join(map(str, fits[:_SHOWN_CHOICES]))
+            self._diagnostics.add(problems.AMBIGUOUS_CODE, place, detail=choices)
+        return None
+
+    @functools.cached_property
+    def _candidates(self) -> list[CodeObject]:
+        """Copies of one object count once."""
+        unnumbered = [code for code in self._unnumbered if code not in self.objects.values()]
+        return list({code.image: code for code in unnumbered if self._check(code)}.values())
+
+    @functools.cached_property
+    def _listed_functions(self) -> list[Function]:
+        return [function for listing in self._listings for function in listing.functions]
+
+    def _listed(self, code_object_id: int, address: int) -> Function | None:
+        return next((f for f in self._listed_functions if f.holds(code_object_id, address)), None)
 
     def _debug_stacks(self, code: CodeObject, addresses: list[int]) -> list[Stack]:
         """No stacks at all if `code` has no usable debug information."""
-        if code.debug_info is None or code in self._damaged_debug_info:
+        if code.debug_info is None or code in self._without_lines:
             return []
-        from wavelane.codeobj.dwarf import DamagedDwarfError
-
         try:
             stacks = code.debug_info.stacks_at(addresses)
-        except DamagedDwarfError as error:
-            self._damaged_debug_info.add(code)
-            self._diagnostics.add(DAMAGED_DEBUG_INFO, code.name, detail=str(error))
+        except UnreadableCodeError as error:
+            self._without_lines.add(code)
+            self._diagnostics.add(problems.DAMAGED_DEBUG_INFO, code.name, detail=str(error))
             return []
         for index, stack in enumerate(stacks):
             if stack and not stack[-1].function:  # Assemblers describe lines, but no functions.
@@ -139,29 +200,20 @@ class Library:
                 stacks[index] = (*stack[:-1], stack[-1]._replace(function=name))
         return stacks
 
-    def _object(self, code_object_id: int, address: int) -> CodeObject | None:
-        if code_object_id and code_object_id not in self.objects:
-            fits = []
-            for candidate in self._unnumbered:
-                with self._reading(candidate) as code:
-                    if (
-                        code
-                        and np.isin([address, address - PRELOAD_HEADER_BYTES], code.starts).any()
-                    ):
-                        fits.append(code)
-            if len(fits) == 1:
-                self.objects[code_object_id] = fits[0]
-        return self.objects.get(code_object_id)
+    def _check(self, code: CodeObject) -> bool:
+        """Whether `code` can be read, and can have run on the traced GPU."""
+        if code not in self._is_usable:
+            self._is_usable[code] = True
+            try:
+                generation = generation_of(code.target or "")
+            except UnreadableCodeError as error:
+                self._reject(code, problems.UNREADABLE_CODE, str(error))
+            else:
+                if generation and self._generation not in (None, generation):
+                    detail = f"it is for {code.target}, the trace is from {self._generation}"
+                    self._reject(code, problems.WRONG_TARGET, detail)
+        return self._is_usable[code]
 
-    def _listed(self, code_object_id: int, address: int) -> Function | None:
-        return next((f for f in self._listing() if f.holds(code_object_id, address)), None)
-
-    @contextmanager
-    def _reading(self, code: CodeObject | None) -> Iterator[CodeObject | None]:
-        """Yield `code` unless it has proved unreadable. If it does now, report that and go on."""
-        try:
-            yield None if code in self._unreadable else code
-        except (UnreadableCodeError, OSError) as error:
-            assert code is not None
-            self._unreadable.add(code)
-            self._diagnostics.add(UNREADABLE_CODE, code.name, detail=str(error))
+    def _reject(self, code: CodeObject, problem: Problem, detail: str) -> None:
+        self._is_usable[code] = False
+        self._diagnostics.add(problem, code.name, detail=detail)

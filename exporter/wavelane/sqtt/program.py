@@ -1,5 +1,7 @@
 """The functions that a trace touches, numbered and linked for the stitcher."""
 
+import re
+
 import numpy as np
 
 from wavelane import jit
@@ -16,6 +18,7 @@ INSTRUCTION = jit.struct(
 fits. An instruction that `must_match` always leaves a record, so the walk cannot pass over it."""
 
 COUNTED_WAIT, LOAD = 1, 2
+_WORD_OFFSET = re.compile("-?[0-9]{1,5}")
 _ACCEPTS = ints([sum(1 << c for c in PLAIN_CATEGORIES.get(kind, ())) for kind in range(32)])  # type: ignore[call-overload]
 
 
@@ -50,15 +53,29 @@ class Program:
         """The code object id and address of each instruction; (0, 0) for `NOWHERE`."""
         return np.append(self.code_object_ids, 0)[numbers], np.append(self.addresses, 0)[numbers]
 
+    def include(self, function: Function) -> int:
+        """The number of a function's first instruction. The others, silent ones too, follow it."""
+        known = next((first for first, other in self.functions if other is function), None)
+        if known is not None:
+            return known
+        branches: list[tuple[int, int]] = []
+        first, _ = self._add(function, branches)
+        if function.is_whole:
+            self._link(function.code_object_id, branches)
+        return first
+
     def _reach(self, code_object_id: int, address: int) -> int:
         """Load the function at a PC, and those that its branches lead to."""
         branches: list[tuple[int, int]] = []
         number = self._number(code_object_id, address, branches)
+        self._link(code_object_id, branches)
+        return number
+
+    def _link(self, code_object_id: int, branches: list[tuple[int, int]]) -> None:
         while branches:
             branch, target = branches.pop()
             reached = self._number(code_object_id, target, branches)
             self.instructions["target"][branch] = reached
-        return number
 
     def _number(self, code_object_id: int, address: int, branches: list[tuple[int, int]]) -> int:
         pc = (code_object_id, address)
@@ -88,7 +105,7 @@ class Program:
         after = audible.searchsorted(np.arange(len(texts)), "right")
         added["following"] = np.append(first + audible, NOWHERE)[after]
         for row in np.flatnonzero(added["kind"] == Class.BRANCH).tolist():
-            if (operand := texts[row].rpartition(" ")[2]).isdecimal():
+            if _WORD_OFFSET.fullmatch(operand := texts[row].rpartition(" ")[2]):
                 words = (int(operand) + 0x8000) % 0x10000 - 0x8000
                 branches.append((first + row, int(function.addresses[row]) + 4 + 4 * words))
 

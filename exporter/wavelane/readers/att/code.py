@@ -1,79 +1,98 @@
 """Gather the code that belongs to a set of buffers."""
 
+import functools
+import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from wavelane.codeobj.elf import ELF_MAGIC, CodeObject, Text, UnreadableCodeError
-from wavelane.codeobj.library import Library, Placement
+from wavelane.codeobj import bundle
+from wavelane.codeobj.containers import extract
+from wavelane.codeobj.elf import CodeObject, Text
+from wavelane.codeobj.gpu import Gpu
+from wavelane.codeobj.library import Library, Listing, Placement
+from wavelane.codeobj.sections import ELF_MAGIC, UnreadableCodeError
 from wavelane.diagnostics import Diagnostics, WavelaneError
-from wavelane.readers.att.description import Description, number
-from wavelane.readers.att.listing import read_functions
-from wavelane.readers.att.names import BufferName, parse_code_object_name
+from wavelane.readers.att.description import DescribedCode, Description, number
+from wavelane.readers.att.documents import beside
+from wavelane.readers.att.names import parse_code_object_name
 from wavelane.readers.sources import File
 
-_CODE_SUFFIXES = (".out", ".co", ".hsaco")
-_AT_ADDRESS = re.compile(r"(.+)@(0x[0-9a-f]{1,15}|[0-9]{1,18})", re.IGNORECASE)
+_CODE_SUFFIXES = (".out", ".co", ".hsaco", ".hipfb")
+_ARGUMENT = re.compile(
+    r"(?P<file>.+?)(?:#(?P<entry>[0-9]{1,9}))?(?:@(?P<base>0x[0-9a-f]{1,15}|[0-9]{1,18}))?",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+class _Given(NamedTuple):
+    """`FILE[#ENTRY][@ADDRESS]`, or a code object among the inputs."""
+
+    file: File
+    entry: int | None = None
+    base: int | None = None
+
+
+@dataclass
+class Code:
+    """The makings of a `Library`."""
+
+    objects: dict[int, CodeObject] = field(default_factory=dict)
+    placements: list[Placement] = field(default_factory=list)
+    unnumbered: Iterable[CodeObject] = ()
 
 
 class CodeFinder:
-    """Chooses among the inputs, the files beside a buffer, and `FILE[@ADDRESS]` arguments."""
+    """Chooses among the inputs, the files beside a buffer, and `--code-object` arguments.
+
+    A file is opened once, so dispatches share its disassembly.
+    """
 
     def __init__(
         self, files: Sequence[File], arguments: Sequence[str], diagnostics: Diagnostics
     ) -> None:
         self._diagnostics = diagnostics
-        self._objects: dict[Path, CodeObject] = {}
+        self._opened: dict[Path, CodeObject] = {}
         self._numbered = [file for file in files if parse_code_object_name(file.path.name)]
-        self._listings = [file for file in files if file.path.name == "code.json"]
-        self._given = [(file, None) for file in files if file.named and is_code_object(file)]
-        self._given += [_parse_argument(argument) for argument in arguments]  # type: ignore[misc]
+        self._given = [_Given(file) for file in files if file.named and is_code_object(file)]
+        self._given += map(_parse_argument, arguments)
+        self._folders: dict[Path, list[File]] = {}
+        self._unpack = functools.cache(self._objects_in)
+
+    def beside(
+        self, buffer: File, prefix: str, description: Description, own_id: int | None, gpu: Gpu
+    ) -> Code:
+        """`own_id` is the code object of the dispatch: where addresses were reused, it wins."""
+        files = self._code_files(buffer)
+        code = Code(self._of_process(self._numbered, prefix) | self._of_process(files, prefix))
+        for entry in sorted(description.code_objects, key=lambda entry: entry.id == own_id):
+            self._add_described(code, entry, buffer, gpu)
+        code.unnumbered = self._unnumbered(files, gpu)
+        return code
 
     def library(
-        self, buffer: File, name: BufferName, description: Description, own_id: int | None
+        self, code: Code, gpu: Gpu, kernel: str = "", listings: Sequence[Listing] = ()
     ) -> Library:
-        """`own_id` is the code object of the dispatch: where addresses were reused, it wins."""
-        target = description.target.lower() if description.target else None
-        beside = [buffer.sibling(path) for path in sorted(buffer.path.parent.iterdir())]
-        beside = [file for file in beside if file.path.suffix.lower() in _CODE_SUFFIXES]
-        objects = self._of_process(self._numbered, name.prefix) | self._of_process(
-            beside, name.prefix
-        )
-        placements = []
-        for entry in sorted(description.code_objects, key=lambda entry: entry.id == own_id):
-            path = buffer.path.parent / entry.file.replace("\\", "/")
-            size = None if entry.text_size is None else number(entry.text_size)
-            text = Text(
-                entry.kernel, number(entry.text_vaddr), number(entry.text_offset), size or 0
-            )
-            if _is_file_inside(path, buffer.path.parent):
-                objects[entry.id] = self._open(buffer.sibling(path), target, text if size else None)
-            if entry.load_base is not None and (entry.load_size or entry.id in objects):
-                size = number(entry.load_size or _load_size(objects[entry.id]))
-                placements.append(Placement(entry.id, number(entry.load_base), size))
-
-        unnumbered = [file for file in beside if not parse_code_object_name(file.path.name)]
-        loose = [self._open(file, target) for file in unnumbered if is_code_object(file)]
-        for file, base in self._given:
-            code, parsed = self._open(file, target), parse_code_object_name(file.path.name)
-            known = next((id_ for id_, other in objects.items() if other is code), None)
-            id_ = known or (parsed.code_object_id if parsed else None)
-            if base is not None:
-                id_ = id_ or max(objects, default=0) + 1
-                placements.append(Placement(id_, base, _load_size(code)))
-            if id_ and (base is not None or id_ not in objects):
-                objects[id_] = code
-            else:
-                loose.append(code)
-
-        listings = self._listings_for(buffer, name)
+        """Complete `code` with what the user named. That is preferred to files merely found."""
+        given = [found for it in self._given for found in self._add_given(code, it, gpu)]
         return Library(
-            objects,
+            code.objects,
             self._diagnostics,
-            placements,
-            [code for code in dict.fromkeys(loose) if code not in objects.values()],
-            lambda: read_functions(listings, self._diagnostics),
+            code.placements,
+            given or code.unnumbered,
+            listings,
+            generation=gpu.generation,
+            kernel=kernel,
         )
+
+    def _code_files(self, buffer: File) -> list[File]:
+        folder = buffer.path.parent
+        if folder not in self._folders:
+            paths = (path for path in folder.iterdir() if path.suffix.lower() in _CODE_SUFFIXES)
+            self._folders[folder] = [buffer.sibling(path) for path in sorted(paths)]
+        return self._folders[folder]
 
     def _of_process(self, files: Sequence[File], prefix: str) -> dict[int, CodeObject]:
         names = ((file, parse_code_object_name(file.path.name)) for file in files)
@@ -83,53 +102,78 @@ class CodeFinder:
             if name and name.prefix == prefix
         }
 
-    def _listings_for(self, buffer: File, name: BufferName) -> list[File]:
-        """The listing in the folder named after this dispatch, or else in any renamed one."""
-        folder = f"ui_output_agent_{name.agent}_dispatch_{name.dispatch}"
-        above = [buffer.path.parent, buffer.path.resolve().parent.parent]
-        for path in (parent / folder / "code.json" for parent in above):
-            if path.is_file():
-                return [buffer.sibling(path)]
-        return [
-            file
-            for file in self._listings
-            if file.path.parent.name == folder
-            or not re.fullmatch(r"ui_output_agent_\d+_dispatch_\d+|.*_ui", file.path.parent.name)
-        ]
-
-    def _open(self, file: File, target: str | None, text: Text | None = None) -> CodeObject:
-        code = self._objects.setdefault(file.path.resolve(), CodeObject(file.name, file.path))
-        code.stated_target, code.stated_text = (
-            target or code.stated_target,
-            text or code.stated_text,
+    def _unnumbered(self, files: Sequence[File], gpu: Gpu) -> Iterator[CodeObject]:
+        loose = (file for file in files if not parse_code_object_name(file.path.name))
+        return itertools.chain.from_iterable(
+            self._unpack(file, gpu, None) for file in loose if is_code_object(file)
         )
+
+    def _add_described(self, code: Code, entry: DescribedCode, buffer: File, gpu: Gpu) -> None:
+        if path := beside(buffer.path, entry.file):
+            found = self._unpack(buffer.sibling(path), gpu, None)
+            if len(found) == 1:
+                code.objects[entry.id] = found[0]
+            if len(found) == 1 and entry.text_size:
+                extent = map(number, (entry.text_vaddr, entry.text_offset, entry.text_size))
+                found[0].stated_text = Text(entry.kernel, *extent)
+        if entry.load_base is not None and (entry.load_size or entry.id in code.objects):
+            size_bytes = number(entry.load_size or _load_size(code.objects[entry.id]))
+            code.placements.append(Placement(entry.id, number(entry.load_base), size_bytes))
+
+    def _add_given(self, code: Code, given: _Given, gpu: Gpu) -> list[CodeObject]:
+        """Return the objects whose id is left open."""
+        found = self._unpack(given.file, gpu, given.entry)
+        if len(found) > 1 and given.base is not None:
+            raise WavelaneError(
+                f"{given.file.name} holds {len(found)} code objects for this GPU, and an address "
+                f"places one.\nChoose it, as in {found[0].name}@{given.base:#x}."
+            )
+        if len(found) != 1:
+            return found
+        name = parse_code_object_name(given.file.path.name)
+        known = next((id_ for id_, other in code.objects.items() if other is found[0]), None)
+        id_ = known or (name.code_object_id if name else None)
+        if given.base is not None:
+            taken = [*code.objects, *(placement.code_object_id for placement in code.placements)]
+            id_ = id_ or max(taken, default=0) + 1
+            code.placements.append(Placement(id_, given.base, _load_size(found[0])))
+        elif not id_ or (id_ in code.objects and not known):
+            return found
+        code.objects[id_] = found[0]
+        return []
+
+    def _objects_in(self, file: File, gpu: Gpu, entry: int | None) -> list[CodeObject]:
+        if bundle.is_container(_start(file)):
+            return list(extract(file.name, file.path, gpu, entry, self._diagnostics))
+        return [self._open(file, gpu.target)]
+
+    def _open(self, file: File, target: str | None) -> CodeObject:
+        code = self._opened.setdefault(file.path.resolve(), CodeObject(file.name, file.path))
+        code.stated_target = code.stated_target or target
         return code
 
 
 def is_code_object(file: File) -> bool:
-    if not file.path.is_file():
-        return False
+    """Whether it is an ELF file or an offload bundle."""
+    start = _start(file) if file.path.is_file() else b""
+    return start.startswith(ELF_MAGIC) or bundle.is_container(start)
+
+
+def _start(file: File) -> bytes:
     with file.path.open("rb") as stream:
-        return stream.read(len(ELF_MAGIC)) == ELF_MAGIC
+        return stream.read(bundle.START_BYTES)
 
 
-def _is_file_inside(path: Path, folder: Path) -> bool:
-    """A description is part of the capture, so it must not pull in a file from elsewhere."""
-    try:
-        return path.is_file() and ".." not in path.relative_to(folder).parts
-    except (ValueError, OSError):
-        return False
-
-
-def _parse_argument(argument: str) -> tuple[File, int | None]:
-    match = None if Path(argument).is_file() else _AT_ADDRESS.fullmatch(argument)
-    name, base = (match[1], number(match[2])) if match else (argument, None)
+def _parse_argument(argument: str) -> _Given:
+    match = None if Path(argument).is_file() else _ARGUMENT.fullmatch(argument)
+    name, entry, base = match.groups() if match else (argument, None, None)
     if not Path(name).is_file():
         raise WavelaneError(
             f"the code object {name} does not exist.\n"
             "Give FILE, or FILE@ADDRESS with the load address as in kernel.out@0x7f0000010000."
         )
-    return File(name, Path(name), named=True), base
+    file = File(name, Path(name), named=True)
+    return _Given(file, int(entry) if entry else None, number(base) if base else None)
 
 
 def _load_size(code: CodeObject) -> int:

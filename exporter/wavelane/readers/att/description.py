@@ -5,15 +5,23 @@ from typing import Annotated
 
 import msgspec
 
-from wavelane.diagnostics import WavelaneError
+from wavelane.diagnostics import Diagnostics, Problem, WavelaneError
+from wavelane.readers.att.documents import DocumentError, Natural, read_json
+from wavelane.readers.att.names import BufferName
 from wavelane.readers.sources import File
 
 VERSION = 1
-Natural = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
+CASE_FILE, V2_SUFFIX = "case.json", "_kernel.txt"
+UNREADABLE_DESCRIPTION = Problem(
+    "unreadable_description",
+    "This file names no dispatch, so kernel and code objects may be unknown. "
+    "Copy it again as rocprofv2 wrote it.",
+    loses_data=False,
+)
 Address = Natural | Annotated[str, msgspec.Meta(pattern="^(0[xX][0-9a-fA-F]{1,15}|[0-9]{1,18})$")]
 
-_V2_DISPATCH = re.compile(r"dispatch\[(\d{1,18})\] GPU\[(\d{1,18})\]: *(\S+)", re.IGNORECASE)
-_V2_CODE_OBJECT = re.compile(r"^\s*0x\w+\s+0x\w+\s+(\d{1,18})\s+(\S.*?)\s*$", re.I | re.M)
+_V2_DISPATCH = re.compile(r"dispatch\[(\d{1,18})\]\s+GPU\[(\d{1,18})\]:\s*(\S+)", re.IGNORECASE)
+_V2_CODE_OBJECT = re.compile(r"0x\w+\s+0x\w+\s+([1-9][0-9]{0,17})\s+(\S.*)", re.IGNORECASE)
 
 
 class DescribedCode(msgspec.Struct):
@@ -36,39 +44,55 @@ class DescribedDispatch(msgspec.Struct):
     agent: Natural | None = None
 
 
-class Description(msgspec.Struct):
+class _Versioned(msgspec.Struct):
     version: int = VERSION
+
+
+class Description(_Versioned):
     target: str | None = None
     code_objects: list[DescribedCode] = []
     dispatches: list[DescribedDispatch] = []
 
+    def place(self, file_name: str, name: BufferName) -> tuple[DescribedDispatch, BufferName]:
+        """The dispatch that a buffer belongs to, and its name completed from the description."""
+        listing = (d for d in self.dispatches if file_name in d.att)
+        silent = (d for d in self.dispatches if not d.att and name.dispatch in (None, d.id))
+        dispatch = next(listing, None) or next(silent, None)
+        if dispatch is None:
+            return DescribedDispatch(0), name
+        if dispatch.att and name.se is None:
+            name = BufferName("", se=dispatch.att.index(file_name))
+        agent = dispatch.agent if name.agent is None else name.agent
+        return dispatch, name._replace(agent=agent, dispatch=dispatch.id)
+
 
 def number(address: int | str) -> int:
-    return (
-        address if isinstance(address, int) else int(address, 16 if "x" in address.lower() else 10)
-    )
+    if isinstance(address, int):
+        return address
+    return int(address, 16 if "x" in address.lower() else 10)
 
 
 def read_case(file: File) -> Description:
     try:
-        text = file.path.read_text("utf-8-sig")
-        description = msgspec.json.decode(text, type=Description)
-    except (ValueError, msgspec.MsgspecError, RecursionError) as error:
+        if (version := read_json(file.path, _Versioned).version) > VERSION:
+            raise WavelaneError(
+                f"{file.name} has version {version}; up to {VERSION} is known.\nUpgrade wavelane."
+            )
+        return read_json(file.path, Description)
+    except DocumentError as error:
         raise WavelaneError(
-            f"{file.name} does not describe a capture: {error}.\nSave it as UTF-8 JSON."
+            f"{file.name} does not describe a capture: {error}.\n"
+            "Write it as UTF-8 JSON with the keys that docs/inputs.md lists."
         ) from error
-    if description.version > VERSION:
-        raise WavelaneError(f"{file.name} has version {description.version}.\nUpgrade wavelane.")
-    return description
 
 
-def read_v2_kernel_file(file: File) -> Description:
+def read_v2_kernel_file(file: File, diagnostics: Diagnostics) -> Description:
     """Its load addresses are left out, since the buffers carry them too."""
     text = file.path.read_text("utf-8-sig", "replace")
-    return Description(
-        code_objects=[DescribedCode(int(id_), name) for id_, name in _V2_CODE_OBJECT.findall(text)],
-        dispatches=[
-            DescribedDispatch(int(id_), kernel=symbol, agent=int(agent))
-            for id_, agent, symbol in _V2_DISPATCH.findall(text)[:1]
-        ],
-    )
+    rows = filter(None, (_V2_CODE_OBJECT.fullmatch(line.strip()) for line in text.splitlines()))
+    description = Description(code_objects=[DescribedCode(int(row[1]), row[2]) for row in rows])
+    if head := _V2_DISPATCH.search(text):
+        description.dispatches = [DescribedDispatch(int(head[1]), [], head[3], agent=int(head[2]))]
+    else:
+        diagnostics.add(UNREADABLE_DESCRIPTION, file.name)
+    return description

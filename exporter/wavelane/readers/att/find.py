@@ -1,102 +1,90 @@
-"""Find the thread traces among the input files, and group them by dispatch."""
+"""Find the thread traces among the input files, whatever form they have."""
 
-import functools
-import re
-from collections.abc import Sequence
-from pathlib import Path
+import contextlib
+import itertools
+from collections.abc import Iterator, Sequence
 
 from wavelane.diagnostics import Diagnostics, WavelaneError
 from wavelane.readers.att.code import CodeFinder
-from wavelane.readers.att.description import (
-    DescribedDispatch,
-    Description,
-    read_case,
-    read_v2_kernel_file,
-)
-from wavelane.readers.att.names import BufferName, parse_buffer_name
-from wavelane.readers.att.trace import Dispatch, RawEngine
-from wavelane.readers.sources import File
+from wavelane.readers.att.description import CASE_FILE, V2_SUFFIX
+from wavelane.readers.att.raw import RawDispatches, described_buffers
+from wavelane.readers.att.rgp.dispatches import is_rgp, read_rgp
+from wavelane.readers.att.trace import Dispatch
+from wavelane.readers.att.ui_output.engine import read_folder
+from wavelane.readers.att.ui_output.folders import Folders, is_decoded_file
+from wavelane.readers.sources import File, natural_key
 from wavelane.sqtt import problems
 from wavelane.sqtt.header import HEADER_BYTES, recognise
 from wavelane.sqtt.stream import Buffer
 
 
 def is_buffer(file: File) -> bool:
-    """By content if the user named the file; in a folder, only `.att` files are looked at."""
-    if file.path.suffix.lower() == ".att" or not file.named:
-        return file.path.suffix.lower() == ".att"
-    with file.path.open("rb") as stream:
-        return recognise(stream.read(HEADER_BYTES)) is not None
+    """Whether it is a thread trace, or a file that the reader of thread traces uses with one."""
+    name = file.path.name
+    is_description = name == CASE_FILE or name.endswith(V2_SUFFIX)
+    return is_description or is_decoded_file(file) or is_rgp(file) or _is_raw(file)
 
 
 def find_dispatches(
     files: Sequence[File], code_objects: Sequence[str], diagnostics: Diagnostics
 ) -> list[Dispatch]:
-    """An unreadable buffer is counted and left out, unless there is no other."""
-    code, describe = CodeFinder(files, code_objects, diagnostics), functools.cache(_describe)
-    dispatches: dict[tuple[object, ...], Dispatch] = {}
-    errors = []
-    for att, file in enumerate(filter(is_buffer, files)):
-        try:
+    """An unreadable trace is counted and left out, unless there is no other."""
+    code, folders = CodeFinder(files, code_objects, diagnostics), Folders(files, diagnostics)
+    raw, failures = RawDispatches(code, folders, diagnostics), _Failures(diagnostics)
+    buffers = _raw_files(files, failures)
+    for att, file in enumerate(buffers):
+        buffer = None
+        with failures.of(file):
             buffer = Buffer.of(file.name, file.path)
+        if buffer:
+            raw.add(att, file, buffer)
+
+    dispatches, numbers = list(raw.dispatches), itertools.count(len(buffers))
+    for file in filter(is_rgp, files):
+        with failures.of(file):
+            dispatches += read_rgp(file, code, numbers, diagnostics)
+    for file in folders.unclaimed():
+        with failures.of(file):
+            dispatches += read_folder(file, folders, raw.dispatches, numbers, diagnostics)
+    if failures.errors and not dispatches:
+        raise failures.errors[0]
+    processes = {
+        name: rank for rank, name in enumerate(dict.fromkeys(d.process for d in dispatches))
+    }
+    return sorted(dispatches, key=lambda d: (processes[d.process], d.agent or 0, d.id or 0))
+
+
+class _Failures:
+    def __init__(self, diagnostics: Diagnostics) -> None:
+        self._diagnostics = diagnostics
+        self.errors: list[WavelaneError] = []
+
+    @contextlib.contextmanager
+    def of(self, file: File) -> Iterator[None]:
+        try:
+            yield
         except WavelaneError as error:
-            errors.append(error)
-            cause = str(error).partition("\n")[0].removeprefix(file.name).strip(" .")
-            diagnostics.add(problems.UNREADABLE_BUFFER, file.name, detail=f"it {cause}")
-            continue
-        name = parse_buffer_name(file.path.name)
-        description = describe(_description_of(file, name))
-        described, name = _place_in(description, file.path.name, name)
-        key = (file.path.parent, name.prefix, name.agent, name.dispatch, buffer.header.layout)
-        if key not in dispatches:
-            dispatches[key] = Dispatch(
-                process=Path(file.name).with_name(name.prefix or "-").as_posix(),
-                agent=name.agent,
-                id=name.dispatch,
-                library=code.library(file, name, description, described.code_object_id),
-                stated_kernel=described.kernel,
-                stated_target=(description.target or "").lower() or _agent_target(file, name),
-            )
-        dispatch = dispatches[key]
-        dispatch.engines.append(RawEngine(att, name.se or 0, buffer, dispatch, diagnostics))
-    if errors and not dispatches:
-        raise errors[0]
-    processes = list(dict.fromkeys(dispatch.process for dispatch in dispatches.values()))
-    return sorted(
-        dispatches.values(), key=lambda d: (processes.index(d.process), d.agent or 0, d.id or 0)
-    )
+            self.errors.append(error)
+            cause = str(error).partition("\n")[0].rstrip(".")
+            if cause.startswith(f"{file.name} "):
+                cause = "it" + cause.removeprefix(file.name)
+            self._diagnostics.add(problems.UNREADABLE_BUFFER, file.name, detail=cause)
 
 
-def _description_of(file: File, name: BufferName) -> File | None:
-    paths = (file.path.with_name(n) for n in ("case.json", f"{name.prefix[:200]}_kernel.txt"))
-    return next((file.sibling(path) for path in paths if path.is_file()), None)
+def _raw_files(files: Sequence[File], failures: _Failures) -> list[File]:
+    found = {file.path.resolve(): file for file in files if _is_raw(file)}
+    for case in (file for file in files if file.path.name == CASE_FILE):
+        with failures.of(case):
+            for file in described_buffers(case):
+                found.setdefault(file.path.resolve(), file)
+    return sorted(found.values(), key=lambda file: natural_key(file.name))
 
 
-def _agent_target(file: File, name: BufferName) -> str | None:
-    """The GPU's name from rocprofv3's list of agents, if all its GPUs are of one kind."""
-    path = file.path.with_name(f"{name.prefix[:200]}_agent_info.csv")
-    agents = path.read_bytes().lower() if path.is_file() else b""
-    targets = set(re.findall(rb"\bgfx[0-9a-f]+\b", agents))
-    return targets.pop().decode() if len(targets) == 1 else None
-
-
-def _describe(file: File | None) -> Description:
-    if file is None:
-        return Description()
-    return read_case(file) if file.path.suffix == ".json" else read_v2_kernel_file(file)
-
-
-def _place_in(
-    description: Description, file_name: str, name: BufferName
-) -> tuple[DescribedDispatch, BufferName]:
-    """The dispatch that a buffer belongs to, and its name completed from the description."""
-    for dispatch in description.dispatches:
-        if file_name in dispatch.att and name.se is None:
-            name = BufferName("", se=dispatch.att.index(file_name))
-        elif file_name not in dispatch.att and (
-            dispatch.att or name.dispatch not in (None, dispatch.id)
-        ):
-            continue
-        agent = dispatch.agent if name.agent is None else name.agent
-        return dispatch, name._replace(agent=agent, dispatch=dispatch.id)
-    return DescribedDispatch(0), name
+def _is_raw(file: File) -> bool:
+    """By content if the user named the file; in a folder, only `.att` files are looked at."""
+    if file.path.suffix.lower() == ".att":
+        return not is_rgp(file)
+    if not file.named:
+        return False
+    with file.path.open("rb") as stream:
+        return recognise(stream.read(HEADER_BYTES)) is not None

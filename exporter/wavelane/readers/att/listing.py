@@ -1,73 +1,120 @@
-"""`code.json`, the disassembly that AMD's decoder leaves in a `ui_output_*` folder."""
+"""The code that AMD's decoder leaves in a `ui_output_*` folder: `code.json` and source files."""
 
+import functools
 import posixpath
 import re
-from collections.abc import Iterable
-from itertools import pairwise
-from typing import Annotated
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 
 from wavelane.codeobj.function import Frame, Function, Stack
 from wavelane.codeobj.names import full_name, short_name
 from wavelane.diagnostics import Diagnostics, Problem
-from wavelane.model import ints
+from wavelane.model import Ints, ints
+from wavelane.readers.att.documents import DocumentError, Natural, beside, read_json
 from wavelane.readers.sources import File
 
+LISTING_FILE, SNAPSHOTS_FILE = "code.json", "snapshots.json"
 UNREADABLE_LISTING = Problem(
-    "unreadable_listing", "This listing cannot be read and is not used.", loses_data=False
+    "unreadable_listing",
+    "This file cannot be read, so text or source of instructions may be missing. Copy it again.",
+    loses_data=False,
 )
 _MAX_INSTRUCTION_BYTES = 32
 _PLACE = re.compile(r"(.+):([1-9][0-9]{0,8})")
-_Natural = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
 
 
-class Row(msgspec.Struct, array_like=True):
+class _Row(msgspec.Struct, array_like=True):
     text: str
     unused: int
-    line: int
+    line: Natural
     source: str
-    code_object_id: _Natural
-    address: _Natural
+    code_object_id: Natural
+    address: Natural
 
 
-class _Listing(msgspec.Struct):
-    code: list[Row] | None
+class _Code(msgspec.Struct):
+    code: list[_Row] | None
 
 
-def read_functions(files: Iterable[File], diagnostics: Diagnostics) -> list[Function]:
-    functions = []
-    for file in files:
+class Listed(NamedTuple):
+    function: Function
+    lines: Ints
+    """The key by which wave files name each instruction."""
+
+
+class FolderListing:
+    """The listing of the folder that holds `file`. Nothing is read until it is asked for."""
+
+    def __init__(self, file: File, diagnostics: Diagnostics) -> None:
+        self._file, self._diagnostics = file, diagnostics
+
+    @functools.cached_property
+    def entries(self) -> list[Listed]:
+        code = self._read(LISTING_FILE, _Code)
+        return list(_split(code.code or [])) if code else []
+
+    @property
+    def functions(self) -> list[Function]:
+        return [entry.function for entry in self.entries]
+
+    def source_snapshots(self) -> dict[str, Path]:
+        """Reports quote these files, so not even a link may lead out of the folder."""
+        tree = self._read(SNAPSHOTS_FILE, dict[str, Any] | None)
+        folder, copies = self._file.path.parent.resolve(), {}
+        pending: list[tuple[str, object]] = [("", tree)]
+        while pending:
+            path, node = pending.pop()
+            if isinstance(node, dict):
+                pending += [(posixpath.join(path, name), child) for name, child in node.items()]
+            elif isinstance(node, str):
+                copy = beside(self._file.path, node)
+                if copy and copy.resolve().is_relative_to(folder):
+                    copies[posixpath.normpath(path)] = copy
+        return copies
+
+    def _read(self, name: str, shape: Any) -> Any:
+        path = beside(self._file.path, name)
         try:
-            rows = msgspec.json.decode(file.path.read_text("utf-8-sig"), type=_Listing).code
-        except (ValueError, msgspec.MsgspecError, RecursionError, OSError) as error:
-            diagnostics.add(UNREADABLE_LISTING, file.name, detail=str(error))
-        else:
-            functions += _functions(rows or [])
-    return functions
+            return path and read_json(path, shape)
+        except DocumentError as error:
+            file = self._file.sibling(self._file.path.with_name(name))
+            self._diagnostics.add(UNREADABLE_LISTING, file.name, detail=str(error))
+            return None
 
 
-def _functions(rows: list[Row]) -> list[Function]:
+def _split(rows: list[_Row]) -> Iterator[Listed]:
     """A row `; symbol` opens each function."""
-    openings = [index for index, row in enumerate(rows) if row.text.startswith(";")]
-    functions = []
-    for opening, stop in pairwise([*openings, len(rows)]):
-        body = sorted(rows[opening + 1 : stop], key=lambda row: row.address)
-        steps = [b.address - a.address for a, b in pairwise(body)]
-        # rocprofv2 writes running numbers where the addresses are, and those cannot be walked.
-        if body and all(step % 4 == 0 and 0 < step <= _MAX_INSTRUCTION_BYTES for step in steps):
-            symbol = rows[opening].text.lstrip("; ")
-            stacks = {text: _stack(text, symbol) for text in {row.source for row in body}}
-            functions.append(
-                Function(
-                    symbol=symbol,
-                    code_object_id=body[0].code_object_id,
-                    addresses=ints([row.address for row in body]),
-                    texts=[" ".join(row.text.split()) for row in body],
-                    sources=[stacks[row.source] for row in body] if any(stacks.values()) else (),
-                )
-            )
-    return functions
+    # rocprofv2 writes one running number in place of both code object and address.
+    is_numbered = all(row.code_object_id == row.address for row in rows)
+    symbol = ""
+    for code_object_id, group in groupby(
+        rows,
+        lambda row: None if row.text.startswith(";") else row.code_object_id * (not is_numbered),
+    ):
+        if code_object_id is None:
+            symbol = list(group)[-1].text.lstrip("; ")
+        else:
+            yield _function(symbol, code_object_id, list(group), is_numbered)
+            symbol = ""
+
+
+def _function(symbol: str, code_object_id: int, rows: list[_Row], is_numbered: bool) -> Listed:
+    rows.sort(key=lambda row: row.address)
+    addresses = ints([row.address for row in rows])
+    steps = np.diff(addresses)
+    is_whole = not is_numbered and bool(
+        np.all((steps % 4 == 0) & (steps > 0) & (steps <= _MAX_INSTRUCTION_BYTES))
+    )
+    stacks = {source: _stack(source, symbol) for source in {row.source for row in rows}}
+    sources = [stacks[row.source] for row in rows] if any(stacks.values()) else []
+    texts = [" ".join(row.text.split()) for row in rows]
+    function = Function(symbol, code_object_id, addresses, texts, sources, is_whole)
+    return Listed(function, ints([row.line for row in rows]))
 
 
 def _stack(source: str, symbol: str) -> Stack:

@@ -8,6 +8,8 @@ _V3_BUFFER = re.compile(
     rf"(?:(.*)_)?({_NUMBER})_shader_engine_({_NUMBER})_({_NUMBER})\.att", re.IGNORECASE
 )
 _V2_BUFFER = re.compile(rf"(.+_v{_NUMBER})_se({_NUMBER})\.att", re.IGNORECASE)
+_V3_FOLDER = re.compile(rf"ui_output_agent_({_NUMBER})_dispatch_({_NUMBER})", re.IGNORECASE)
+_V2_FOLDER = re.compile(rf"(.+_v{_NUMBER})_ui", re.IGNORECASE)
 _CODE_OBJECT = re.compile(
     rf"(?:(.*)_)?(gfx[0-9a-f]+)[^_]*_code_object_id_({_NUMBER})\.out", re.IGNORECASE
 )
@@ -19,6 +21,13 @@ class BufferName(NamedTuple):
     agent: int | None = None
     se: int | None = None
     dispatch: int | None = None
+
+    @property
+    def folder(self) -> str:
+        """The name of the folder in which AMD's decoder leaves this buffer's dispatch."""
+        if self.dispatch is None:
+            return f"{self.prefix}_ui"
+        return f"ui_output_agent_{self.agent}_dispatch_{self.dispatch}"
 
 
 class CodeObjectName(NamedTuple):
@@ -38,3 +47,11 @@ def parse_buffer_name(name: str) -> BufferName:
 def parse_code_object_name(name: str) -> CodeObjectName | None:
     match = _CODE_OBJECT.fullmatch(name)
     return CodeObjectName(match[1] or "", match[2].lower(), int(match[3])) if match else None
+
+
+def parse_folder_name(name: str) -> BufferName | None:
+    """None for a folder of decoded files that was renamed."""
+    if match := _V3_FOLDER.fullmatch(name):
+        return BufferName("", int(match[1]), dispatch=int(match[2]))
+    match = _V2_FOLDER.fullmatch(name)
+    return BufferName(match[1]) if match else None

@@ -1,0 +1,41 @@
+"""Take the code objects for one GPU out of a host binary or an offload bundle."""
+
+import mmap
+from collections.abc import Iterator
+from pathlib import Path
+
+from wavelane.codeobj import problems
+from wavelane.codeobj.bundle import bundles
+from wavelane.codeobj.elf import CodeObject
+from wavelane.codeobj.gpu import Gpu
+from wavelane.codeobj.sections import UnreadableCodeError
+from wavelane.codeobj.unpack import UnpackError, check_limit
+from wavelane.diagnostics import Diagnostics
+
+
+def extract(
+    name: str, path: Path, gpu: Gpu, number: int | None, diagnostics: Diagnostics
+) -> Iterator[CodeObject]:
+    """The entries that suit `gpu`, or only entry `number`. Those before any damage are kept."""
+    targets: list[str] = []
+    kept = kept_bytes = 0
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as image:
+        try:
+            for entries in bundles(image):
+                targets += [entry.target for entry in entries]
+                suited = gpu.choose([entry.target for entry in entries])
+                for entry in entries:
+                    if entry.target in suited if number is None else entry.number == number:
+                        kept, kept_bytes = kept + 1, kept_bytes + entry.size_bytes
+                        check_limit(kept_bytes)
+                        yield CodeObject(f"{name}#{entry.number}", entry.read())
+        except (UnreadableCodeError, UnpackError) as error:
+            diagnostics.add(problems.UNREADABLE_CODE, name, detail=str(error))
+            return
+    if not kept and number is not None:
+        detail = f"it has no entry {number}, only {len(targets)}"
+        diagnostics.add(problems.UNREADABLE_CODE, name, detail=detail)
+    elif not kept:
+        held = ", ".join(dict.fromkeys(targets)) or "no AMD GPU"
+        detail = f"it is for {held}, the trace is from {gpu.target or gpu.generation}"
+        diagnostics.add(problems.WRONG_TARGET, name, detail=detail)

@@ -1,0 +1,35 @@
+"""Read the JSON files of a capture into typed structures."""
+
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+import msgspec
+
+Document = TypeVar("Document")
+Natural = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
+
+
+class DocumentError(Exception):
+    """The message says what is wrong with the file, and where in it."""
+
+
+def read_json(path: Path, shape: type[Document]) -> Document:
+    try:
+        return msgspec.json.decode(path.read_text("utf-8-sig"), type=shape)
+    except OSError as error:
+        raise DocumentError(error.strerror) from error
+    except UnicodeError as error:
+        raise DocumentError("it is not UTF-8") from error
+    except (msgspec.MsgspecError, RecursionError) as error:
+        raise DocumentError(str(error)) from error
+
+
+def beside(path: Path, name: str) -> Path | None:
+    """The file of that name in the folder of `path`. A name in a capture cannot lead out of it."""
+    parts = name.replace("\\", "/").split("/")
+    found = path.parent.joinpath(*parts)
+    try:
+        is_inside = parts[0] and ".." not in found.relative_to(path.parent).parts
+        return found if is_inside and found.is_file() else None
+    except (ValueError, OSError):
+        return None

@@ -1,0 +1,1 @@
+"""Radeon GPU Profiler captures, in their two containers."""

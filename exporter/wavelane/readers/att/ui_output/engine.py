@@ -1,0 +1,190 @@
+"""A folder of decoded files as a dispatch, with an engine for each shader engine in it."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wavelane import jit
+from wavelane.codeobj.library import Library
+from wavelane.codeobj.names import full_name
+from wavelane.diagnostics import Diagnostics, Problem, WavelaneError
+from wavelane.readers.att.description import V2_SUFFIX, read_v2_kernel_file
+from wavelane.readers.att.documents import beside
+from wavelane.readers.att.names import BufferName, parse_folder_name
+from wavelane.readers.att.trace import Dispatch, Engine
+from wavelane.readers.att.ui_output import stays
+from wavelane.readers.att.ui_output.folder import Folder
+from wavelane.readers.att.ui_output.folders import Folders, folder_name
+from wavelane.readers.att.ui_output.index import SIMDS, SLOTS
+from wavelane.readers.att.ui_output.occupancy import PACKED_CYCLES
+from wavelane.readers.att.ui_output.overview import DecodedOverview
+from wavelane.readers.att.ui_output.waves import Numbering, WaveReader, stated_cu
+from wavelane.readers.sources import File
+from wavelane.sqtt.decode import Batch
+from wavelane.sqtt.header import Header
+from wavelane.sqtt.lanes import WAVE
+from wavelane.sqtt.layouts import GFX9
+
+UNKNOWN_CU = -1
+"""A folder in which no wave was traced does not say which unit was asked for."""
+ROWS_MISSING = Problem(
+    "rows_missing",
+    "code.json has no row for some instructions, so they are named by class and have no PC. "
+    "Copy the whole folder, or give the .att files and code objects.",
+)
+NO_ADDRESSES = Problem(
+    "no_addresses",
+    "rocprofv2's listing has no addresses, so each instruction's number in it stands for its PC.",
+    loses_data=False,
+)
+_GFX9_SLOTS = 16
+
+
+@dataclass(eq=False, kw_only=True)
+class DecodedDispatch(Dispatch):
+    folder: Folder
+
+    def kernel_at(self, code_object_id: int, address: int) -> str:
+        if address < 0:
+            return full_name(self.folder.occupancy.unlisted[address])
+        return super().kernel_at(code_object_id, address)
+
+    @functools.cached_property
+    def numbering(self) -> Numbering:
+        functions = self.folder.listing.functions
+        if any(f.code_object_id == 0 and f.addresses[0] == 1 for f in functions):
+            self.folder.diagnostics.add(NO_ADDRESSES, self.folder.name)
+        return Numbering(self.folder, self.program)
+
+    @functools.cached_property
+    def traced_units(self) -> dict[int, Header]:
+        """For the shader engines that have wave files."""
+        folder, units = self.folder, {}
+        for se in folder.index.wave_filenames or {}:
+            if listed := folder.index.waves(se):
+                cu = stated_cu(folder, listed)
+                if cu is None:
+                    rows = folder.occupancy.rows.get(se, folder.occupancy.no_rows)
+                    cu = stays.likeliest_cu(stays.pair(rows, 0), listed) or 0
+                simds = tuple(range(SIMDS)) if folder.layout is GFX9 else (listed[0].simd,)
+                units[se] = Header(folder.layout, 0, cu, simds)
+        return units
+
+
+class DecodedEngine(Engine):
+    dispatch: DecodedDispatch
+
+    @functools.cached_property
+    def survey(self) -> DecodedOverview:
+        """All engines of a run are told to trace the same unit."""
+        folder, units = self.dispatch.folder, self.dispatch.traced_units
+        unknown = Header(folder.layout, 0, UNKNOWN_CU, tuple(range(SIMDS)))
+        header = units.get(self.se) or next(iter(units.values()), unknown)
+        return DecodedOverview(folder, self.se, header)
+
+    def _decode(self, diagnostics: Diagnostics, states: bool) -> Iterator[Batch]:
+        dispatch, survey, waves = self.dispatch, self.survey, self._waves()
+        yield from WaveReader(
+            dispatch.folder,
+            survey.listed,
+            waves,
+            survey.other_simd,
+            dispatch.numbering,
+            diagnostics,
+            states=states,
+        )
+        diagnostics.add(ROWS_MISSING, dispatch.folder.name, waves["unplaced"].sum())
+
+    def _waves(self) -> NDArray[Any]:
+        survey = self.survey
+        table = {name: column[survey.listed_rows] for name, column in survey.stays.items()}
+        waves = jit.structs(len(survey.listed), WAVE)
+        for name in ("cu", "simd", "slot", "position", "begin", "end", "me", "pipe"):
+            waves[name] = table[name]
+        waves["lane"] = table["slot"] + (survey.layout is GFX9) * _GFX9_SLOTS * table["simd"]
+        waves["number"], waves["states_end"] = np.arange(len(waves)), table["begin"]
+        waves["complete"], waves["workgroup"] = table["has_end"], table["workgroup"].clip(0)
+        return waves
+
+
+def read_folder(
+    index_file: File,
+    folders: Folders,
+    raw: Sequence[Dispatch],
+    numbers: Iterator[int],
+    diagnostics: Diagnostics,
+) -> list[Dispatch]:
+    """No dispatch if the folder holds no thread trace, or one of `raw` turns out to be it."""
+    listing, target = folders.listing(index_file), folders.target_for(index_file)
+    folder = Folder(index_file, listing, target, diagnostics)
+    if not folder.index.thread_trace:
+        return []
+    name = parse_folder_name(folder_name(index_file))
+    if name is None or name.dispatch is None:
+        if twin := next((dispatch for dispatch in raw if _is_same(folder, dispatch)), None):
+            twin.counter_names = twin.counter_names or folder.index.counter_names or ()
+            return []
+        name = _described(index_file, name, diagnostics)
+    dispatch = DecodedDispatch(
+        process=folder.name if name.dispatch is None else Path(folder.name).parent.as_posix(),
+        agent=name.agent,
+        id=name.dispatch,
+        library=Library({}, diagnostics, listings=[listing]),
+        stated_target=folder.target,
+        counter_names=folder.index.counter_names or (),
+        folder=folder,
+    )
+    for se in _shader_engines(folder):
+        size_bytes = sum(folder.size_bytes(wave.name) for wave in folder.index.waves(se))
+        name_ = f"{folder.name}#se{se}"
+        engine = DecodedEngine(next(numbers), se, name_, size_bytes, dispatch, diagnostics)
+        dispatch.engines.append(engine)
+    return [dispatch]
+
+
+def _shader_engines(folder: Folder) -> list[int]:
+    """Those of which any file knows. The traced waves of each must fit one unit."""
+    engines = sorted(folder.occupancy.rows.keys() | (folder.index.wave_filenames or {}).keys())
+    simds, slots = (SIMDS, _GFX9_SLOTS) if folder.layout is GFX9 else (1, SLOTS)
+    for waves in map(folder.index.waves, engines):
+        if len({wave.simd for wave in waves}) > simds or any(w.slot >= slots for w in waves):
+            raise WavelaneError(
+                f"{folder.name} lists waves in more slots than {folder.layout.name} traces.\n"
+                "Copy the folder again, or give the .att files."
+            )
+    if not engines:
+        raise WavelaneError(
+            f"{folder.name} holds no waves.\nCopy the whole folder. If it is whole, no wave ran: "
+            "launch more workgroups, or widen --att-shader-engine-mask."
+        )
+    return engines
+
+
+def _is_same(folder: Folder, dispatch: Dispatch) -> bool:
+    """Whether waves start at the same times, as far as both go, where the two share an engine."""
+    agreed = 0
+    for engine in dispatch.engines:
+        if rows := folder.occupancy.rows.get(engine.se):
+            ours = np.sort(rows["time"][(rows["start"] == 1) & (rows["time"] > 0)])
+            theirs = np.sort(engine.survey.stays["begin"][engine.survey.stays["has_start"]])
+            count = min(len(ours), len(theirs))
+            if np.any(ours[:count] // PACKED_CYCLES != theirs[:count] // PACKED_CYCLES):
+                return False
+            agreed += count
+    return agreed > 0
+
+
+def _described(index_file: File, name: BufferName | None, diagnostics: Diagnostics) -> BufferName:
+    """rocprofv2 gives the dispatch's id and GPU in a file beside the folder."""
+    path = name and beside(index_file.path.absolute().parent, name.prefix + V2_SUFFIX)
+    described = (
+        read_v2_kernel_file(index_file.sibling(path), diagnostics).dispatches if path else []
+    )
+    return (
+        BufferName("", described[0].agent, None, described[0].id) if described else BufferName("")
+    )

@@ -1,0 +1,89 @@
+"""The files of one folder that all its shader engines share."""
+
+import contextlib
+import functools
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from wavelane.codeobj.gpu import generation_of
+from wavelane.diagnostics import Diagnostics, Problem, WavelaneError
+from wavelane.readers.att.documents import DocumentError, Natural, beside, read_json
+from wavelane.readers.att.listing import FolderListing
+from wavelane.readers.att.ui_output.folders import OCCUPANCY_FILE
+from wavelane.readers.att.ui_output.index import Index
+from wavelane.readers.att.ui_output.occupancy import Occupancy
+from wavelane.readers.sources import File
+from wavelane.sqtt.layouts import GFX12, MI400
+
+UNREADABLE_DECODED = Problem(
+    "unreadable_decoded_file",
+    "Files of this folder are missing or damaged, and what they hold is left out. "
+    "Copy the whole folder again, or give the .att files.",
+)
+
+
+class _Clock(msgspec.Struct):
+    frequency: Natural = 0
+
+
+class Folder:
+    """`index_file` is its `filenames.json`."""
+
+    def __init__(
+        self, index_file: File, listing: FolderListing, target: str | None, diagnostics: Diagnostics
+    ) -> None:
+        self._file, self.listing, self.diagnostics = index_file, listing, diagnostics
+        self.name = Path(index_file.name).parent.as_posix()
+        try:
+            self.index = read_json(index_file.path, Index)
+        except DocumentError as error:
+            raise WavelaneError(
+                f"{index_file.name} is not the index of a decoded thread trace: {error}.\n"
+                "Copy the folder again, or give the .att files."
+            ) from error
+        generation = generation_of(target or "")
+        is_mi400 = self.index.layout is GFX12 and generation == MI400.name
+        self.layout = MI400 if is_mi400 else self.index.layout
+        self.target = target if generation == self.layout.name else None
+
+    def has(self, name: str) -> bool:
+        return beside(self._file.path, name) is not None
+
+    def path(self, name: str) -> Path:
+        if path := beside(self._file.path, name):
+            return path
+        raise DocumentError("it is missing")
+
+    def size_bytes(self, name: str) -> int:
+        path = beside(self._file.path, name)
+        return path.stat().st_size if path else 0
+
+    @contextlib.contextmanager
+    def reading(self, name: str, diagnostics: Diagnostics | None = None) -> Iterator[None]:
+        """Count a file as unreadable, and leave the block, if that raises `DocumentError`."""
+        try:
+            yield
+        except DocumentError as error:
+            found = self.diagnostics if diagnostics is None else diagnostics
+            found.add(UNREADABLE_DECODED, self.name, detail=f"{name}: {error}")
+
+    @functools.cached_property
+    def occupancy(self) -> Occupancy:
+        with self.reading(OCCUPANCY_FILE):
+            return Occupancy(self.path(OCCUPANCY_FILE), self.listing.functions)
+        return Occupancy(None, ())
+
+    @functools.cached_property
+    def realtime(self) -> dict[str, msgspec.Raw]:
+        if self.has("realtime.json"):
+            with self.reading("realtime.json"):
+                return read_json(self.path("realtime.json"), dict[str, msgspec.Raw])
+        return {}
+
+    @functools.cached_property
+    def realtime_hz(self) -> int | None:
+        with contextlib.suppress(KeyError, msgspec.MsgspecError):
+            return msgspec.json.decode(self.realtime["metadata"], type=_Clock).frequency or None
+        return None

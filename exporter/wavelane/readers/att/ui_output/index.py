@@ -1,0 +1,60 @@
+"""`filenames.json`, which identifies a folder of decoded files and lists its waves."""
+
+from typing import Annotated, Literal, NamedTuple
+
+import msgspec
+
+from wavelane.readers.att.documents import Natural
+from wavelane.sqtt.layouts import GFX9, GFX10, GFX11, GFX12
+from wavelane.sqtt.tokens import Layout
+
+INDEX_FILE = "filenames.json"
+MAX_CYCLES = 2**48
+CUS, SIMDS, SLOTS = 256, 4, 32
+
+Se = Annotated[int, msgspec.Meta(ge=0, lt=1024)]
+Cycles = Annotated[int, msgspec.Meta(ge=0, lt=MAX_CYCLES)]
+_Simd = Annotated[int, msgspec.Meta(ge=0, lt=SIMDS)]
+_Slot = Annotated[int, msgspec.Meta(ge=0, lt=SLOTS)]
+_LAYOUTS = {layout.generation: layout for layout in (GFX9, GFX10, GFX11, GFX12)}
+
+
+class Part(msgspec.Struct, array_like=True):
+    """A file and the cycles that it covers."""
+
+    name: str
+    begin: Cycles
+    end: Cycles
+
+
+class ListedWave(NamedTuple):
+    begin: int
+    simd: int
+    slot: int
+    end: int
+    name: str
+
+
+class Index(msgspec.Struct):
+    gfxv: Literal["vega", "navi"]
+    gfxip: Literal[0, 9, 10, 11, 12] = 0
+    """rocprofv2 leaves it out."""
+    wave_filenames: dict[Se, dict[_Simd, dict[_Slot, dict[Natural, Part]]]] | None = None
+    counter_names: list[str] | None = None
+    shaderdata_filenames: dict[Se, list[Part] | None] | None = None
+    other_simd_filenames: dict[Se, list[Part] | None] | None = None
+    thread_trace: bool = True
+    """PC sampling writes the same folder."""
+
+    @property
+    def layout(self) -> Layout:
+        return _LAYOUTS.get(self.gfxip) or (GFX9 if self.gfxv == "vega" else GFX10)
+
+    def waves(self, se: int) -> list[ListedWave]:
+        """In the order in which waves are numbered."""
+        return sorted(
+            ListedWave(part.begin, simd, slot, max(part.end, part.begin), part.name)
+            for simd, slots in (self.wave_filenames or {}).get(se, {}).items()
+            for slot, parts in slots.items()
+            for part in parts.values()
+        )

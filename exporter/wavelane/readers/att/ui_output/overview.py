@@ -1,0 +1,172 @@
+"""What a folder of decoded files says about one shader engine as a whole."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from wavelane import jit
+from wavelane.diagnostics import Problem
+from wavelane.model import Flags, Ints, Table, ints
+from wavelane.readers.att.documents import DocumentError, read_json
+from wavelane.readers.att.ui_output import stays
+from wavelane.readers.att.ui_output.folder import Folder
+from wavelane.readers.att.ui_output.index import CUS, MAX_CYCLES, SIMDS, SLOTS, Part
+from wavelane.readers.att.ui_output.matrix import NULL, check_range, read_matrix
+from wavelane.sqtt import problems
+from wavelane.sqtt.header import Header
+from wavelane.sqtt.overview import Overview
+from wavelane.sqtt.problems import Incident
+from wavelane.sqtt.records import Category, Event
+from wavelane.sqtt.waves_rdna import OTHER_SIMD
+
+_PIPE = {"me": "me_id", "pipe": "pipe_id"}
+_EVENT_COLUMNS = {"time": "time", "type": "type", **_PIPE, "flags": "flags", "payload": "payload"}
+_DISPATCH_COLUMNS = {
+    "time": "time",
+    **_PIPE,
+    "code_object_id": "entry_point.code_object_id",
+    "address": "entry_point.address",
+    **{f"threads_{axis}": f"thread_dim_{axis}" for axis in "xyz"},
+    **{name: name for name in ("vgprs", "sgprs", "user_sgprs")},
+    "lds_bytes": "lds_size",
+    "flags": "flags",
+    "packet_address": "dispatch_pkt_addr",
+}
+_COUNTERS = [f"counter{index}" for index in range(4)]
+_LIMITS = {"cu": CUS, "simd": SIMDS, "wave_id": SLOTS, "bank": 4, "category": max(Category) + 1}
+_LIMITS |= {"duration": MAX_CYCLES}
+
+
+class _Rows(msgspec.Struct):
+    """A file of samples. Each kind has its own key."""
+
+    data: msgspec.Raw = NULL
+    records: msgspec.Raw = NULL
+    records_schema: list[str] | None = None
+    instructions: msgspec.Raw = NULL
+    instructions_schema: list[str] | None = None
+
+
+class DecodedOverview(Overview):
+    """`header` is that of the traced unit."""
+
+    def __init__(self, folder: Folder, se: int, header: Header) -> None:
+        super().__init__(header)
+        self._folder, self._se = folder, se
+        self.listed = folder.index.waves(se)
+        last = int(self.occupancy["time"].max(initial=0))
+        self.end_cycles = max([last, *(wave.end for wave in self.listed)])
+        paired = stays.pair(self.occupancy, self.end_cycles)
+        self.stays, self.listed_rows = stays.join(paired, self.listed, header.cu)
+        self.end_cycles = int(self.events["time"].max(initial=self.end_cycles))
+        self._report()
+
+    @property
+    def target(self) -> str | None:
+        return self._folder.target
+
+    @property
+    def has_instructions(self) -> bool:
+        return bool(self.listed)
+
+    @functools.cached_property
+    def is_traced(self) -> Flags:
+        return np.isin(self.stays["position"], self.listed_rows)
+
+    @property
+    def occupancy(self) -> Table:
+        return self._folder.occupancy.rows.get(self._se, self._folder.occupancy.no_rows)
+
+    @functools.cached_property
+    def dispatches(self) -> Table:
+        return self._happenings("dispatch", _DISPATCH_COLUMNS)
+
+    @functools.cached_property
+    def events(self) -> Table:
+        table = self._happenings("event", _EVENT_COLUMNS)
+        known = np.isin(table["type"], list(Event))
+        table = {name: column[known] for name, column in table.items()}
+        return {"position": np.arange(np.count_nonzero(known)), **table}
+
+    @functools.cached_property
+    def realtime(self) -> Table:
+        pairs = read_matrix(NULL, 2)
+        with self._folder.reading("realtime.json"):
+            pairs = read_matrix(self._folder.realtime.get(f"SE{self._se}", NULL), 2)
+        return {"shader_clock": ints(pairs[:, 0]), "realtime_clock": ints(pairs[:, 1])}
+
+    @property
+    def realtime_hz(self) -> int | None:
+        return self._folder.realtime_hz
+
+    @functools.cached_property
+    def counters(self) -> Table:
+        name = f"se{self._se}_perfcounter.json"
+        columns = ["time", *_COUNTERS, "cu", "bank"]
+        table = self._samples([name] if self._folder.has(name) else [], "data", columns)
+        return {name: table[name] for name in ("time", "cu", "bank", *_COUNTERS)}
+
+    @functools.cached_property
+    def shader_data(self) -> Table:
+        names = self._files(self._folder.index.shaderdata_filenames)
+        table = self._samples(names, "records", ["time", "value", "cu", "simd", "wave_id", "flags"])
+        return {"slot" if name == "wave_id" else name: column for name, column in table.items()}
+
+    @functools.cached_property
+    def other_simd(self) -> NDArray[Any]:
+        """Elements of `OTHER_SIMD`, in order of time."""
+        names = self._files(self._folder.index.other_simd_filenames)
+        table = self._samples(names, "instructions", ["time", "duration", "category"])
+        rows = jit.structs(len(table["time"]), OTHER_SIMD)
+        rows["time"], rows["cycles"], rows["category"] = table.values()
+        return rows[np.argsort(rows["time"], kind="stable")]
+
+    def _files(self, parts: Mapping[int, list[Part] | None] | None) -> list[str]:
+        return [part.name for part in (parts or {}).get(self._se) or []]
+
+    def _samples(self, names: Sequence[str], key: str, columns: list[str]) -> Table:
+        """`columns` are in the order that holds where a file has no schema."""
+        blocks = [read_matrix(NULL, len(columns))]
+        for name in names:
+            with self._folder.reading(name):
+                content = read_json(self._folder.path(name), _Rows)
+                schema = getattr(content, f"{key}_schema", None) or columns
+                if missing := sorted(set(columns) - set(schema)):
+                    raise DocumentError(f"it has no column {missing[0]}")
+                rows = read_matrix(getattr(content, key), len(schema))
+                for column in _LIMITS.keys() & columns:
+                    check_range(column, rows[:, schema.index(column)], _LIMITS[column])
+                check_range("time", abs(rows[:, schema.index("time")]), MAX_CYCLES)
+                blocks.append(rows[:, [schema.index(column) for column in columns]])
+        return dict(zip(columns, ints(np.concatenate(blocks).T), strict=True))
+
+    def _happenings(self, kind: str, columns: Mapping[str, str]) -> Table:
+        rows = [
+            it for it in self._folder.occupancy.happenings.get(self._se) or [] if it.kind == kind
+        ]
+        return {name: ints(list(map(attrgetter(key), rows))) for name, key in columns.items()}
+
+    def _report(self) -> None:
+        stays, time, kind = self.stays, self.events["time"], self.events["type"]
+        lost = time[kind == Event.PACKET_LOSS]
+        self._note(problems.DATA_LOST, lost, lost)
+        begins, ends = time[kind == Event.TT_STALL_BEGIN], np.sort(time[kind == Event.TT_STALL_END])
+        ends = np.append(ends, self.end_cycles)[ends.searchsorted(begins)]
+        self._note(problems.TRACER_STALLED, begins, ends)
+        replaced = stays["end"][~stays["has_end"] & ~stays["running"]]
+        self._note(problems.WAVE_WITHOUT_END, replaced, replaced)
+        end = ints([self.end_cycles] if stays["running"].any() else [])
+        self._note(problems.CUT_SHORT, end, end)
+        orphans = int(np.count_nonzero(~stays["has_start"]))
+        self._folder.diagnostics.add(problems.WAVE_WITHOUT_START, self._folder.name, orphans)
+
+    def _note(self, problem: Problem, starts: Ints, ends: Ints) -> None:
+        if len(starts):
+            detail = f"first on shader engine {self._se} at cycle {starts[0]:,}"
+            self._folder.diagnostics.add(problem, self._folder.name, len(starts), detail)
+            self.incidents.append(Incident(problem, starts, ends))

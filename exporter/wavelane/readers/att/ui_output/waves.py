@@ -1,0 +1,178 @@
+"""Wave files, handed on in batches that advance in time as those of a raw buffer do."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from wavelane import jit
+from wavelane.diagnostics import Diagnostics
+from wavelane.model import Ints, ints
+from wavelane.readers.att.documents import DocumentError, read_json
+from wavelane.readers.att.ui_output.folder import Folder
+from wavelane.readers.att.ui_output.index import CUS, MAX_CYCLES, ListedWave
+from wavelane.readers.att.ui_output.matrix import NULL, check_range, read_matrix
+from wavelane.sqtt.decode import BATCH_RECORDS, Batch
+from wavelane.sqtt.lanes import NOWHERE, RECORD, STATE
+from wavelane.sqtt.program import Program
+from wavelane.sqtt.records import Category, State
+from wavelane.sqtt.stitch import PIECE
+
+
+class _Wave(msgspec.Struct):
+    instructions: msgspec.Raw
+    timeline: msgspec.Raw = NULL
+    cu: Annotated[int, msgspec.Meta(ge=0, lt=CUS)] | None = None
+
+
+class _WaveFile(msgspec.Struct):
+    wave: _Wave
+
+
+def stated_cu(folder: Folder, waves: Sequence[ListedWave]) -> int | None:
+    """From the first file that can be read. The others are reported when they are decoded."""
+    for wave in waves:
+        with contextlib.suppress(DocumentError):
+            return read_json(folder.path(wave.name), _WaveFile).wave.cu
+    return None
+
+
+class Numbering:
+    """From the keys that wave files use to the instruction numbers of a program."""
+
+    def __init__(self, folder: Folder, program: Program) -> None:
+        lines, numbers = [ints([])], [ints([])]
+        for function, keys in folder.listing.entries:
+            lines.append(keys)
+            numbers.append(program.include(function) + np.arange(len(keys)))
+        self._lines, first = np.unique(np.concatenate(lines), return_index=True)
+        self._numbers = np.append(np.concatenate(numbers)[first], NOWHERE)
+
+    def __call__(self, lines: Ints) -> Ints:
+        rows = self._lines.searchsorted(lines)
+        return np.where(np.append(self._lines, -1)[rows] == lines, self._numbers[rows], NOWHERE)
+
+
+@dataclass
+class _Open:
+    """What is left of a wave. `wave` is its element of `WAVE`, with the totals so far."""
+
+    wave: jit.Struct
+    records: NDArray[Any]
+    states: NDArray[Any]
+    due: Ints
+    """When each record is handed on: never before an earlier one, nor after its slot is reused."""
+
+    def take(self, until: int) -> tuple[tuple[int, ...], NDArray[Any], NDArray[Any]]:
+        """The fields of a `PIECE`, and its records and states."""
+        wave, count = self.wave, int(self.due.searchsorted(until, "right"))
+        is_first, is_last = wave.instructions == 0, count == len(self.due)
+        ends = wave.states_end + np.cumsum(self.states["duration"])
+        states, self.states = np.split(
+            self.states, [len(ends) if is_last else ends.searchsorted(until, "right")]
+        )
+        (records, self.records), self.due = np.split(self.records, [count]), self.due[count:]
+        is_context = records["category"] == Category.CONTEXT
+        wave.instructions += count
+        wave.contexts += np.count_nonzero(is_context)
+        wave.unplaced += np.count_nonzero((records["instruction"] == NOWHERE) & ~is_context)
+        wave.latest_end = (records["time"] + records["duration"]).max(initial=wave.latest_end)
+        wave.states_end += states["duration"].sum()
+        next_time = -1 if is_last else self.records["time"][0]
+        return (count, len(states), next_time, is_first, is_last), records, states
+
+
+class WaveReader:
+    """Iterate it once. It holds the waves that run at one time, and about a batch more.
+
+    `waves` has an element of `WAVE` for each of `listed`.
+    """
+
+    def __init__(
+        self,
+        folder: Folder,
+        listed: Sequence[ListedWave],
+        waves: NDArray[Any],
+        other_simd: NDArray[Any],
+        numbering: Numbering,
+        diagnostics: Diagnostics,
+        *,
+        states: bool,
+    ) -> None:
+        self._folder, self._listed, self._waves = folder, listed, waves
+        self._other_simd, self._numbering = other_simd, numbering
+        self._diagnostics, self._keeps_states = diagnostics, states
+        self._open: list[_Open] = []
+        self._bytes_read = 0
+        order = np.argsort(waves["lane"], kind="stable")
+        same_lane = np.diff(waves["lane"][order]) == 0
+        self._reused_at = np.full(len(waves), MAX_CYCLES)
+        self._reused_at[order[:-1][same_lane]] = waves["begin"][order[1:][same_lane]]
+
+    def __iter__(self) -> Iterator[Batch]:
+        fresh = 0
+        for number, listed in enumerate(self._listed):
+            if fresh >= BATCH_RECORDS:
+                yield from self._batches_until(listed.begin - 1)
+                fresh = 0
+            self._open.append(self._read(number))
+            fresh += len(self._open[-1].records)
+        yield from self._batches_until(MAX_CYCLES)
+
+    def _read(self, number: int) -> _Open:
+        wave, name = self._waves[number], self._listed[number].name
+        records, states = jit.structs(0, RECORD), jit.structs(0, STATE)
+        with self._folder.reading(name, self._diagnostics):
+            content = read_json(self._folder.path(name), _WaveFile).wave
+            records = self._records(read_matrix(content.instructions, 5))
+            if self._keeps_states:
+                states = _states(read_matrix(content.timeline, 2))
+        self._bytes_read += self._folder.size_bytes(name)
+        due = np.maximum.accumulate(records["time"]).clip(wave.begin, self._reused_at[number])
+        return _Open(wave, records, states, due)
+
+    def _records(self, rows: Ints) -> NDArray[Any]:
+        time, category, stall, duration, line = rows.T[:5]
+        check_range("time", rows[:, [0, 2, 3]], MAX_CYCLES)
+        records = jit.structs(len(rows), RECORD)
+        records["time"], records["stall"], records["duration"] = time, stall, duration
+        records["category"] = np.where(np.isin(category, list(Category)), category, Category.NONE)
+        records["instruction"] = self._numbering(line)
+        return records
+
+    def _batches_until(self, end: int) -> Iterator[Batch]:
+        due = np.sort(np.concatenate([ints([]), *(wave.due for wave in self._open)]))
+        cuts = np.unique(due[BATCH_RECORDS::BATCH_RECORDS])
+        for until in [*cuts[cuts < end].tolist(), end]:
+            yield self._batch(until)
+
+    def _batch(self, until: int) -> Batch:
+        def is_due(it: _Open) -> bool:
+            return bool((it.due[0] if len(it.due) else it.wave.begin) <= until)
+
+        taken = sorted(filter(is_due, self._open), key=lambda it: int(it.wave.lane))
+        parts = [it.take(until) for it in taken]
+        self._open = [it for it in self._open if len(it.due) or not is_due(it)]
+        other_simd, self._other_simd = np.split(
+            self._other_simd, [self._other_simd["time"].searchsorted(until, "right")]
+        )
+        return Batch(
+            waves=self._waves[ints([it.wave.number for it in taken])],
+            pieces=np.array([piece for piece, _, _ in parts], PIECE),
+            records=np.concatenate([jit.structs(0, RECORD), *(p[1] for p in parts)], dtype=RECORD),
+            states=np.concatenate([jit.structs(0, STATE), *(p[2] for p in parts)], dtype=STATE),
+            other_simd=other_simd,
+            bytes_read=self._bytes_read,
+        )
+
+
+def _states(rows: Ints) -> NDArray[Any]:
+    check_range("state", rows[:, 0], len(State))
+    check_range("time", rows[:, 1], MAX_CYCLES)
+    states = jit.structs(len(rows), STATE)
+    states["state"], states["duration"] = rows.T[:2]
+    return states
