@@ -8,12 +8,15 @@ from cyclopts import App, CycloptsError, Parameter
 
 from wavelane import __version__
 from wavelane.cli import console
+from wavelane.cli.artifact import artifact
 from wavelane.cli.convert import convert
 from wavelane.cli.cut import cut
+from wavelane.cli.diff import diff
 from wavelane.cli.export import export
 from wavelane.cli.info import info
 from wavelane.cli.open import open_
 from wavelane.cli.record import record
+from wavelane.cli.report import report
 from wavelane.diagnostics import WavelaneError
 
 _UNUSABLE, _INTERRUPTED, _CLOSED_PIPE = 2, 130, 141
@@ -26,7 +29,17 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_int_as_exit_code_else_zero",
 )
-_COMMANDS: list[Callable[..., int | None]] = [convert, open_, info, export, record, cut]
+_COMMANDS: list[Callable[..., int | None]] = [
+    convert,
+    open_,
+    info,
+    export,
+    report,
+    diff,
+    artifact,
+    record,
+    cut,
+]
 for rank, command in enumerate(_COMMANDS):
     app.command(command, sort_key=rank)
 

@@ -1,0 +1,1 @@
+"""One module per question about a capture. Each takes batches and keeps bounded state."""

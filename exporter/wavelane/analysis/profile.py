@@ -1,0 +1,101 @@
+"""Run every analysis of a thread trace in one pass over its batches."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wavelane.analysis.barriers import REASONS, Barriers, Meetings
+from wavelane.analysis.hotspots import Hotspots
+from wavelane.analysis.issues import Issues
+from wavelane.analysis.loops import Loops, Typical
+from wavelane.analysis.pipes import Pipes
+from wavelane.analysis.plots import Plot
+from wavelane.analysis.regions import Regions
+from wavelane.analysis.sites import Sites
+from wavelane.analysis.stretches import stretches_of
+from wavelane.analysis.tally import Distribution, Tally
+from wavelane.analysis.waits import Waits
+from wavelane.analysis.workgroups import Workgroups, find_workgroups
+from wavelane.model import ints
+from wavelane.readers.att.trace import Dispatch, Engine
+
+
+class Blame(NamedTuple):
+    """By barrier site. `cycles` are those that waves waited there for the last one."""
+
+    culprits: Tally
+    """Then by `culprit * len(REASONS) + reason`."""
+    ranks: Tally
+    """Then by the last wave's place in its workgroup."""
+
+
+class Profile:
+    """All that is known of one dispatch."""
+
+    def __init__(self, dispatch: Dispatch) -> None:
+        self.dispatch, self.sites = dispatch, Sites(dispatch)
+        self.hotspots, self.pipes = Hotspots(self.sites), Pipes(self.sites)
+        self.regions = Regions()
+        self.links = Tally("cycles", "charges", "lead")
+        """By the site of the wait, then of the operation. `lead` is summed over the charges."""
+        self.blame = Blame(Tally("cycles"), Tally("cycles"))
+        self.iterations, self.typical = Distribution(), Typical()
+        self.entries = Tally()
+        """By loop: how often a wave ran it."""
+        self.waves = Tally()
+        """By kernel: its traced waves."""
+        self.workgroups = Distribution()
+        """By kernel: the cycles of whole workgroups on any compute unit."""
+        self.plots: list[Plot] = []
+        for engine in dispatch.engines:
+            workgroups = find_workgroups(engine.survey)
+            whole = workgroups.first_stay[workgroups.is_whole]
+            stays = {name: column[whole] for name, column in engine.survey.stays.items()}
+            kernels = self.sites.kernel_numbers(engine.kernel_names(stays))
+            self.workgroups.add(kernels, workgroups.cycles[workgroups.is_whole])
+            if engine.survey.has_instructions:
+                self._follow(engine, workgroups)
+        self.hotspots.per_site = self.sites.fit(self.hotspots.per_site)
+        self.pipes.per_site = self.sites.fit(self.pipes.per_site)
+
+    def _follow(self, engine: Engine, workgroups: Workgroups) -> None:
+        sites, plot = self.sites, Plot(engine)
+        waits, loops, issues = Waits(sites), Loops(sites), Issues(sites, engine)
+        barriers = Barriers(sites, workgroups, engine.survey.is_traced)
+        self.pipes.start_engine()
+        self.regions.start_engine(engine)
+        for batch in engine.batches():
+            stretches = stretches_of(batch, engine, sites)
+            self.waves.add(stretches.rows["kernel"][stretches.rows["is_last"] == 1], 0)
+            self.regions.add(stretches, self.hotspots.add(stretches, engine.att))
+            self._add_links(waits.add(stretches).links)
+            self._add_laps(loops.add(stretches), engine)
+            self._add_meetings(barriers.add(stretches), workgroups)
+            self._add_issues(issues.add(stretches), plot)
+        self._add_meetings(barriers.finish(), workgroups)
+        self._add_issues(issues.finish(), plot)
+        self.plots.append(plot)
+
+    def _add_links(self, links: NDArray[Any]) -> None:
+        charged, lead = links["is_charged"], links["lead"] * links["is_charged"]
+        self.links.add(links["wait_site"], links["site"], links["cycles"], charged, lead)
+
+    def _add_laps(self, laps: NDArray[Any], engine: Engine) -> None:
+        self.iterations.add(laps["loop"], laps["end"] - laps["start"])
+        self.entries.add(laps["loop"][laps["is_last"] == 1], 0)
+        self.typical.add(laps, engine.att)
+
+    def _add_meetings(self, meetings: Meetings, workgroups: Workgroups) -> None:
+        sizes, arrivals = meetings.last - meetings.first, meetings.arrivals
+        meeting = np.repeat(np.arange(len(sizes)), sizes)
+        early = meetings.last[meeting] + np.arange(len(meeting)) - np.cumsum(sizes)[meeting]
+        last, site = meetings.last[meeting], arrivals["site"][early]
+        cycles = arrivals["time"][last] - arrivals["time"][early]
+        cause = ints(meetings.culprit) * len(REASONS) + meetings.reason
+        self.blame.culprits.add(site, cause[meeting], cycles)
+        self.blame.ranks.add(site, workgroups.rank_of_stay[arrivals["stay"][last]], cycles)
+
+    def _add_issues(self, issues: NDArray[Any], plot: Plot) -> None:
+        self.pipes.add(issues)
+        plot.add(issues, self.sites)

@@ -1,0 +1,88 @@
+"""`wavelane.analyse`: why a capture's kernels take the time they do."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from wavelane.api.capture import Capture, StrPath, load, reading
+from wavelane.diagnostics import WavelaneError
+from wavelane.readers.sources import Input
+from wavelane.report.build import build_report
+from wavelane.report.model import Report
+from wavelane.report.stored import is_report, read_report, to_json
+
+REPORT_NAME = "report.json"
+Subject = Capture | Input | Iterable[Input]
+
+
+def analyse(
+    inputs: Subject, *, source_root: StrPath | None = None, **selection: Any
+) -> dict[str, Any]:
+    """What `wavelane report --format json` prints; schemas/report.schema.json describes it.
+
+    `inputs` and further keywords are those of `load`; a stored report is an input too. Source text
+    that the capture has no copy of is looked for under `source_root`, and nowhere else.
+    """
+    return as_dict(report_of(inputs, source_root, selection))
+
+
+def as_dict(result: msgspec.Struct) -> dict[str, Any]:
+    return msgspec.json.decode(to_json(result), type=dict[str, Any])
+
+
+def report_of(inputs: Subject, source_root: StrPath | None, selection: dict[str, Any]) -> Report:
+    root = None if source_root is None else Path(source_root)
+    if root and not root.is_dir():
+        raise WavelaneError(f"the source root {root} is no folder.\nName the top of the sources.")
+    with reading():
+        if isinstance(inputs, Capture):
+            if selection:
+                raise TypeError(f"give {', '.join(selection)} to load(), which made this Capture")
+            parts = inputs._dispatches, getattr(inputs, "_runs", ()), inputs._diagnostics
+            return build_report(inputs._sources.names, *parts, root)
+        if path := stored_report(inputs):
+            return _select(read_report(path), path, **selection)
+    with load(inputs, **selection) as capture:
+        return report_of(capture, root, {})
+
+
+def stored_report(inputs: Subject) -> Path | None:
+    """The file, if the only input is a stored report or a folder that `artifact` wrote."""
+    only = inputs[0] if isinstance(inputs, list | tuple) and len(inputs) == 1 else inputs
+    if not isinstance(only, str | os.PathLike):
+        return None
+    path = Path(only)
+    is_artifact = (path / "index.html").is_file()
+    return next(filter(is_report, [path / REPORT_NAME if is_artifact else path]), None)
+
+
+def _select(
+    report: Report,
+    path: Path,
+    dispatch: int | Iterable[int] = (),
+    kernel: str | None = None,
+    **others: Any,
+) -> Report:
+    if given := [name for name, value in others.items() if value or value == 0]:
+        raise WavelaneError(
+            f"{path} is a stored report, so {given[0]} cannot apply.\nLeave it out."
+        )
+    ids = list(dispatch) if isinstance(dispatch, Iterable) else [dispatch]
+    try:
+        pattern = re.compile(kernel or "")
+    except re.error as error:
+        raise WavelaneError(f"{kernel} is no regular expression: {error}.") from error
+    kept = [
+        it
+        for it in report.kernels
+        if pattern.search(it.name) and it.dispatch in (ids or [it.dispatch])
+    ]
+    if report.kernels and not kept:
+        raise WavelaneError(
+            f"no thread trace in {path} is selected.\nSee `wavelane report {path}`."
+        )
+    return msgspec.structs.replace(report, kernels=kept)

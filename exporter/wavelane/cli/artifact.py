@@ -1,0 +1,57 @@
+"""`wavelane artifact`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from wavelane.cli import console
+from wavelane.cli.diff import Limits, announce
+from wavelane.cli.options import Inputs, Look, Selection, Strict
+from wavelane.cli.report import SourceRoot, keywords
+from wavelane.diagnostics import WavelaneError
+
+
+def artifact(
+    inputs: Inputs,
+    /,
+    *,
+    output: Annotated[Path, Parameter(alias="-o")],
+    base: list[Path] | None = None,
+    source_root: SourceRoot = None,
+    ui: str = "https://ui.perfetto.dev",
+    strict: Strict = False,
+    limits: Limits | None = None,
+    selection: Selection | None = None,
+    look: Look | None = None,
+) -> int:
+    """Write a folder for CI: the trace, the reports, and a page that opens the trace in Perfetto.
+
+    Example: wavelane artifact att_output/ -o profile/ --base main.json --fail-above 5
+
+    Parameters
+    ----------
+    output
+        The folder to write into.
+    base
+        Compare with this capture, stored report or earlier artifact. May be repeated.
+    ui
+        The address of the Perfetto UI, if you host your own.
+    """
+    from wavelane.api.artifact import Baseline, write_artifact
+    from wavelane.api.diff import reports_of
+
+    limits, selection, baseline = limits or Limits(), selection or Selection(), None
+    if limits != Limits() and not base:
+        raise WavelaneError("there is nothing to compare with.\nGive --base.")
+    with console.working() as progress, selection.load(inputs) as capture:
+        if base:
+            gate, pairs = limits.gate(), limits.pairs()
+            baseline = Baseline(reports_of(base, source_root, keywords(selection)), pairs, gate)
+        comparison = write_artifact(
+            capture, output, ui, source_root, baseline, progress, **asdict(look or Look())
+        )
+    status = console.warn(capture.diagnostics, strict)
+    console.say(f"Wrote {output}. Open {output / 'index.html'}.")
+    return max(status, announce(comparison) if comparison else 0)

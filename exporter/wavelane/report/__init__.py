@@ -1,0 +1,1 @@
+"""Findings for people and for CI: the stored report, its renderings, and comparing two."""

@@ -1,0 +1,43 @@
+"""Analyse what a capture holds."""
+
+from collections.abc import Sequence
+from dataclasses import astuple
+from pathlib import Path
+
+from wavelane.analysis.profile import Profile
+from wavelane.diagnostics import Diagnostics
+from wavelane.readers.apitrace.run import Run
+from wavelane.readers.att.trace import Dispatch
+from wavelane.report import model, source_text
+from wavelane.report.kernel import kernels_of
+from wavelane.report.run import run_of
+from wavelane.report.words import base_name
+
+
+def build_report(
+    inputs: Sequence[str],
+    dispatches: Sequence[Dispatch],
+    runs: Sequence[Run],
+    diagnostics: Diagnostics,
+    source_root: Path | None,
+) -> model.Report:
+    """Files are named without their folders, so that the report does not depend on the machine."""
+    kernels, sources = list[model.Kernel](), dict[str, dict[int, str]]()
+    for dispatch in dispatches:
+        found = list(kernels_of(Profile(dispatch)))
+        lines = (line for kernel in found for line in kernel.lines)
+        snapshots = dispatch.library.source_snapshots()
+        for file, text in source_text.quote(lines, snapshots, source_root).items():
+            sources.setdefault(file, {}).update(text)
+        kernels += found
+    return model.Report(
+        format="wavelane-report",
+        version=model.VERSION,
+        inputs=[base_name(name) for name in inputs],
+        kernels=sorted(kernels, key=lambda kernel: -kernel.simd_cycles),
+        runs=sorted(map(run_of, runs), key=lambda run: -run.own_ns),
+        sources=sources,
+        diagnostics=[
+            model.Problem(*astuple(it.problem), base_name(it.file), it.count) for it in diagnostics
+        ],
+    )

@@ -1,0 +1,153 @@
+"""The largest costs of a kernel, in sentences. They state what was measured and give no advice."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from wavelane.analysis.sites import PIPES, Work
+from wavelane.report import model
+from wavelane.report.scope import Scope
+from wavelane.report.words import percent
+
+Key = TypeVar("Key")
+CAUSES = {
+    "wait_load": "waits for memory loads",
+    "wait_store": "waits for memory stores",
+    "wait_lds": "waits for LDS",
+    "wait_scalar": "waits for scalar loads",
+    "wait_other": "waits that retire nothing",
+    "wait_unknown": "waits and barriers",
+    "barrier": "barriers",
+    "matrix": "matrix instructions",
+    "valu": "VALU instructions",
+    "memory": "memory instructions",
+    "lds": "LDS instructions",
+    "scalar": "scalar instructions",
+    "branch": "branches",
+    "pause": "s_nop and s_sleep",
+    "exit": "the ends of waves",
+    "other": "messages and other instructions",
+    "launch": "the starts of waves",
+    "idle": "pauses between instructions",
+}
+_REMARKS = {
+    "launch": "That is the time from a wave's launch to its first instruction.",
+    "idle": "The trace does not say whether that is instruction fetch, a register dependency or "
+    "lost arbitration.",
+    "wait_unknown": "The capture lacks the code that would tell them apart.",
+}
+_PIPE_NAMES = [Work(pipe).name.lower() for pipe in range(PIPES)]
+_FEWEST, _MOST, _LEAST_SHARE = 3, 5, 0.02
+_FULL_USE = 0.9
+_NAMED_BUBBLES = 3
+
+
+def describe_cause(cause: str) -> str:
+    """Time lost in an instruction that has a pipe is spent waiting for that pipe to take it."""
+    return ("stalls of " if cause in _PIPE_NAMES else "") + CAUSES.get(cause, cause)
+
+
+def largest(findings: Sequence[model.Finding]) -> list[model.Finding]:
+    ranked = sorted((it for it in findings if it.share > 0), key=lambda it: -it.share)[:_MOST]
+    return [it for rank, it in enumerate(ranked) if rank < _FEWEST or it.share >= _LEAST_SHARE]
+
+
+def kernel_findings(
+    scope: Scope,
+    loops: Mapping[int, model.Loop],
+    waits: Sequence[tuple[int, model.Wait]],
+    barriers: Mapping[int, model.Barrier],
+) -> list[model.Finding]:
+    if not len(scope.rows):
+        return []
+    bubbles = [it for n, loop in loops.items() if loop.is_main for it in _bubbles(scope, n, loop)]
+    work = [it for it in _work(scope) if not (bubbles and it.kind == "busy_matrix")]
+    lost = (_lost(scope, *cause, waits, barriers) for cause in scope.lost().items())
+    return largest([*bubbles, *work, *lost])
+
+
+def _top(values: Mapping[Key, float]) -> Key:
+    return max(values, key=values.__getitem__)
+
+
+def _lost(
+    scope: Scope,
+    cause: str,
+    cycles: Mapping[int, float],
+    waits: Sequence[tuple[int, model.Wait]],
+    barriers: Mapping[int, model.Barrier],
+) -> model.Finding:
+    share, site = scope.share(list(cycles.values())), _top(cycles)
+    text = f"{percent(share)} of the time is lost to {describe_cause(cause)}."
+    detail = _REMARKS.get(cause, "")
+    if wait := next((it for at, it in waits if at == site and it.kind == cause), None):
+        several = len(scope.causes(site).keys() - {"wait_other"}) > 1
+        detail = (
+            f"The costliest lasts {wait.cycles // wait.count:,} cycles on average and "
+            f"{'most likely ' * several}ends on {wait.operation}, "
+            f"issued {wait.lead_cycles:,} cycles before the wait begins."
+        )
+    elif site in barriers:
+        detail = _verdict(barriers[site])
+    place = f"{scope.place(site)}: {percent(scope.share(cycles[site]))} of the time"
+    kind = f"stall_{cause}" if cause in _PIPE_NAMES else cause
+    return model.Finding(
+        kind, share, f"{text} {detail}".strip(), place, scope.look_at_longest(site)
+    )
+
+
+def _verdict(barrier: model.Barrier) -> str:
+    if 2 * barrier.late_cycles < barrier.cycles:
+        return "At the costliest, most of the wait comes after the last traced wave has arrived."
+    who = "the last wave varies. It"
+    if barrier.last_wave_share > 0.5:
+        share = percent(barrier.last_wave_share)
+        who = f"{share} of the lateness is that of wave {barrier.last_wave} of the workgroup. "
+        who += "The last wave"
+    culprit = f", above all {barrier.culprit}" if barrier.culprit else ""
+    return f"At the costliest, {who} falls behind through {barrier.reason}{culprit}."
+
+
+def _work(scope: Scope) -> Iterator[model.Finding]:
+    for pipe, name in enumerate(_PIPE_NAMES):
+        rows = scope.rows[scope.work[scope.rows] == pipe]
+        if not len(rows):
+            continue
+        busy, mnemonics = scope.use["busy"][rows], [scope.sites.text(r).split()[0] for r in rows]
+        names, codes = np.unique(mnemonics, return_inverse=True)
+        by_name = np.bincount(codes, busy)
+        site = int(rows[(busy * (codes == by_name.argmax())).argmax()])
+        share = scope.share(busy)
+        text = f"The {Work(pipe).text} pipe is busy for {percent(share)} of the time"
+        if site >= scope.sites.first_placed:
+            part = by_name.max() / max(by_name.sum(), 1)
+            text += f", {percent(part)} of that with {names[by_name.argmax()]}"
+        look = scope.look_at_longest(site)
+        yield model.Finding(f"busy_{name}", share, text + ".", scope.place(site), look)
+
+
+def _bubbles(scope: Scope, number: int, loop: model.Loop) -> Iterator[model.Finding]:
+    """Only for a loop whose busiest pipe is the matrix pipe: elsewhere its bubbles are no cost."""
+    rows = scope.in_loop(number)
+    busiest = np.bincount(scope.work[rows], scope.use["busy"][rows]).argmax()
+    if loop.matrix_use is None or loop.matrix_use >= _FULL_USE or busiest != Work.MATRIX:
+        return
+    by_cause = scope.by_cause("bubble", rows)
+    totals = {cause: sum(cycles.values()) for cause, cycles in by_cause.items()}
+    idle, causes = sum(totals.values()), sorted(totals, key=lambda it: -totals[it])
+    named = ", ".join(
+        f"{CAUSES[cause]} ({percent(totals[cause] / idle)})"
+        for cause in causes[:_NAMED_BUBBLES]
+        if totals[cause] >= _LEAST_SHARE * idle
+    )
+    share, sighting = scope.share(idle), scope.profile.typical.sightings[number]
+    yield model.Finding(
+        "matrix_bubbles",
+        share,
+        f"{percent(share)} of the time goes to bubbles in the main loop, which keeps the matrix "
+        f"pipe {percent(loop.matrix_use)} busy and takes {loop.iteration_cycles.median:,} cycles "
+        f"per iteration. While the pipe is idle, the waves are in {named}.",
+        f"the loop at {loop.place}, above all {scope.place(_top(by_cause[causes[0]]))}",
+        scope.look(sighting.att, sighting.lane, sighting.start) + f" to {sighting.end:,}",
+    )

@@ -1,0 +1,183 @@
+"""The tables of one kernel of a thread trace."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from wavelane.analysis.barriers import LATE_START, REASONS
+from wavelane.analysis.hotspots import COLUMNS
+from wavelane.analysis.loops import main_loop
+from wavelane.analysis.plots import Plot
+from wavelane.analysis.profile import Profile
+from wavelane.analysis.sites import IS_RELEASED, PIPES, Work
+from wavelane.model import Ints, ints
+from wavelane.report import model
+from wavelane.report.findings import kernel_findings
+from wavelane.report.scope import Scope, unit
+from wavelane.report.spread import spread
+
+
+def kernels_of(profile: Profile) -> Iterator[model.Kernel]:
+    workgroups = dict(profile.workgroups)
+    traced = dict(zip(profile.waves.first.tolist(), profile.waves["count"].tolist(), strict=True))
+    for number in sorted(workgroups.keys() | traced.keys()):
+        scope, name = Scope(profile, number), profile.sites.kernels[number]
+        loops, waits, barriers = dict(_loops(scope)), _waits(scope), _barriers(scope)
+        lost = {cause: scope.share(list(by.values())) for cause, by in scope.lost().items()}
+        busy = scope.use["busy"] * scope.has
+        yield model.Kernel(
+            name=name,
+            dispatch=profile.dispatch.id,
+            target=profile.dispatch.target,
+            findings=kernel_findings(scope, loops, waits, barriers),
+            traced_waves=traced.get(number, 0),
+            simd_cycles=round(scope.cycles),
+            workgroup_cycles=spread(workgroups[number]) if number in workgroups else None,
+            pipes={Work(p).name.lower(): scope.share(busy[scope.work == p]) for p in range(PIPES)},
+            lost={cause: it for cause, it in sorted(lost.items(), key=lambda it: -it[1]) if it},
+            loops=sorted(loops.values(), key=lambda loop: -loop.share),
+            waits=[wait for _, wait in waits],
+            barriers=list(barriers.values()),
+            regions=[
+                model.Region(region, *sums.tolist())
+                for (kernel, region), sums in sorted(profile.regions.totals.items())
+                if kernel == name
+            ],
+            lines=_lines(scope),
+            instructions=_instructions(scope),
+            plots=[_plot(plot) for plot in profile.plots] if number in traced else [],
+        )
+
+
+def _cost(scope: Scope, rows: Ints) -> model.Cost:
+    counts, use = scope.counts[rows], scope.use[rows]
+    hits, latency, stall, idle = (int(counts[name].sum()) for name in COLUMNS)
+    hidden, cycles = int(use["hidden"].sum()), int(use["cycles"].sum())
+    lost = scope.share(use["lost_launch"] + use["lost_idle"] + use["lost_stall"])
+    share = scope.share(use["time"])
+    return model.Cost(hits, latency, stall, idle, hidden, cycles - hidden, share, lost)
+
+
+def _instructions(scope: Scope) -> list[model.Instruction]:
+    sites, links, found = scope.sites, scope.profile.links, []
+    waited_for = np.zeros(len(sites), np.int64)
+    np.add.at(waited_for, links.second, links["cycles"])
+    for site in scope.rows.tolist():
+        number, loop = site - sites.first_placed, sites.table["loop"][site]
+        found.append(
+            model.Instruction(
+                code_object_id=int(sites.program.code_object_ids[number]) if number >= 0 else None,
+                address=sites.address(site) if number >= 0 else None,
+                text=sites.text(site),
+                source=[model.Frame(*frame) for frame in scope.stacks[site]],
+                loop=sites.address(sites.loops["header"][loop]) if loop >= 0 else None,
+                cost=_cost(scope, ints([site])),
+                waited_for=int(waited_for[site]),
+            )
+        )
+    return sorted(found, key=lambda it: (it.code_object_id or 0, it.address or 0))
+
+
+def _lines(scope: Scope) -> list[model.Line]:
+    own: dict[tuple[str, int], list[int]] = {}
+    total: dict[tuple[str, int], list[int]] = {}
+    for site, stack in scope.stacks.items():
+        for depth, line in enumerate(dict.fromkeys(frame[:2] for frame in stack)):
+            total.setdefault(line, []).append(site)
+            own.setdefault(line, []).extend([site] * (depth == 0))
+    return [
+        model.Line(*line, _cost(scope, ints(own[line])), _cost(scope, ints(total[line])))
+        for line in sorted(total)
+    ]
+
+
+def _loops(scope: Scope) -> Iterator[tuple[int, model.Loop]]:
+    profile, sites = scope.profile, scope.sites
+    repeated = {
+        loop: lengths
+        for loop, lengths in profile.iterations
+        if loop in profile.typical.sightings and scope.has[sites.loops["header"][loop]]
+    }
+    main = main_loop(sites, {loop: lengths.total for loop, lengths in repeated.items()})
+    for loop, lengths in repeated.items():
+        rows, header = scope.in_loop(loop), int(sites.loops["header"][loop])
+        mix, mnemonics = Counter[str](), Counter[str]()
+        for site, hits in zip(rows.tolist(), scope.counts["hits"][rows].tolist(), strict=True):
+            mix[Work(scope.work[site]).name.lower()] += hits
+            mnemonics[sites.text(site).partition(" ")[0]] += hits
+        each = [
+            {name: round(hits / lengths.count, 2) for name, hits in counts.most_common()}
+            for counts in (mix, mnemonics)
+        ]
+        time, bubble = (float(scope.use[name][rows].sum()) for name in ("time", "bubble"))
+        use = round(max(1 - bubble / max(time, 1), 0), 4) if _knows_matrix(scope, rows) else None
+        yield (
+            loop,
+            model.Loop(
+                address=sites.address(header),
+                place=scope.where(header),
+                depth=int(sites.loops["depth"][loop]),
+                is_main=loop == main,
+                share=scope.share(time),
+                entries=int(profile.entries["count"][profile.entries.rows_of(loop)].sum()),
+                iteration_cycles=spread(lengths),
+                mix=each[0],
+                mnemonics=each[1],
+                matrix_use=use,
+            ),
+        )
+
+
+def _knows_matrix(scope: Scope, rows: Ints) -> bool:
+    """Later generations record a matrix instruction's cycles. gfx9 needs the table to have them."""
+    cycles = scope.sites.table["matrix_cycles"][rows[scope.work[rows] == Work.MATRIX]]
+    return len(cycles) > 0 and (scope.sites.program.generation > 9 or bool(cycles.all()))
+
+
+def _waits(scope: Scope) -> list[tuple[int, model.Wait]]:
+    """Each with the site of the wait, the costliest first."""
+    links, found = scope.profile.links, []
+    columns = (links.first, links.second, links["charges"], links["cycles"], links["lead"])
+    chosen = scope.has[links.first] & (links["charges"] > 0)
+    for site, operation, count, cycles, lead in np.stack(columns, axis=1)[chosen].tolist():
+        lost = scope.use["lost_stall"][site] * cycles / max(scope.counts["latency"][site], 1)
+        places = scope.place(site), scope.place(operation), scope.wait_kind(operation)
+        found.append((site, model.Wait(*places, count, cycles, lead // count, scope.share(lost))))
+    return sorted(found, key=lambda it: (-it[1].lost_share, -it[1].cycles))
+
+
+def _barriers(scope: Scope) -> dict[int, model.Barrier]:
+    (culprits, ranks), found = scope.profile.blame, {}
+    for site in scope.rows[scope.sites.table["barrier"][scope.rows] & IS_RELEASED != 0].tolist():
+        barrier = found[site] = model.Barrier(
+            place=scope.place(site),
+            lost_share=scope.share(scope.use["lost_stall"][site]),
+            cycles=int(scope.counts["latency"][site]),
+            late_cycles=int(ranks["cycles"][ranks.rows_of(site)].sum()),
+            last_wave=None,
+            last_wave_share=0,
+            reason="",
+            culprit="",
+        )
+        if barrier.late_cycles:
+            rows = ranks.rows_of(site)
+            barrier.last_wave = int(ranks.second[rows][ranks["cycles"][rows].argmax()])
+            barrier.last_wave_share = round(
+                int(ranks["cycles"][rows].max()) / barrier.late_cycles, 4
+            )
+            rows = culprits.rows_of(site)
+            cycles = culprits["cycles"][rows]
+            culprit, reasons = np.divmod(culprits.second[rows], len(REASONS))
+            reason = int(np.bincount(reasons, cycles).argmax())
+            barrier.reason = REASONS[reason]
+            if reason != LATE_START:
+                barrier.culprit = scope.place(int(culprit[(cycles * (reasons == reason)).argmax()]))
+    return dict(sorted(found.items(), key=lambda it: (-it[1].lost_share, -it[1].cycles)))
+
+
+def _plot(plot: Plot) -> model.Plot:
+    pipes = {Work(row).name.lower(): use.round(3).tolist() for row, use in enumerate(plot.pipes)}
+    return model.Plot(
+        unit(plot.engine), plot.start, plot.width, plot.waves.round(2).tolist(), pipes
+    )

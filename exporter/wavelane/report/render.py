@@ -1,0 +1,36 @@
+"""A report or a comparison in any of the formats."""
+
+from typing import Literal, get_args
+
+from wavelane.diagnostics import WavelaneError
+from wavelane.report import diff_layout, layout
+from wavelane.report.comparison import Comparison
+from wavelane.report.document import to_markdown, to_text
+from wavelane.report.html.page import plain_page, report_page
+from wavelane.report.model import Report
+from wavelane.report.stored import to_json
+
+Format = Literal["text", "markdown", "json", "html"]
+TOP_ROWS = 10
+
+
+def render(result: Report | Comparison, form: Format, top: int = TOP_ROWS) -> str:
+    blocks = (
+        layout.blocks(result, top)
+        if isinstance(result, Report)
+        else diff_layout.blocks(result, top)
+    )
+    match form:
+        case "text":
+            return to_text(blocks)
+        case "markdown":
+            return to_markdown(blocks)
+        case "json":
+            return to_json(result)
+        case "html":
+            return (
+                report_page(result, top)
+                if isinstance(result, Report)
+                else plain_page("diff", blocks)
+            )
+    raise WavelaneError(f"there is no format {form}.\nChoose from: {', '.join(get_args(Format))}.")

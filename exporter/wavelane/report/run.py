@@ -1,0 +1,96 @@
+"""The tables and findings of one process of an API trace."""
+
+import re
+from collections.abc import Iterator
+
+from wavelane.analysis.calls import is_call, time_by_name
+from wavelane.analysis.gaps import Activity, gpu_activity
+from wavelane.analysis.launches import launch_latency
+from wavelane.codeobj.names import short_name
+from wavelane.readers.apitrace import domains
+from wavelane.readers.apitrace.run import Run
+from wavelane.report import model
+from wavelane.report.findings import largest
+from wavelane.report.spread import spread
+from wavelane.report.words import counted, duration, percent
+
+_COLLECTIVE = re.compile(r"[nr]ccl|msccl", re.IGNORECASE)
+
+
+def run_of(run: Run) -> model.Run:
+    kernels, transfers, calls, ranges = (list[model.Named]() for _ in range(4))
+    for (category, name), lengths in sorted(time_by_name(run).items(), key=lambda it: it[0]):
+        if category == domains.KERNEL:
+            kernels.append(model.Named(category, name, spread(lengths)))
+        elif lengths.total:
+            host = calls if is_call(category) else ranges
+            table = transfers if category in domains.LAUNCHED else host
+            table.append(model.Named(category, name, spread(lengths, samples=1)))
+    for table in (kernels, transfers, calls, ranges):
+        table.sort(key=lambda it: -it.ns.total)
+
+    process, (start, end) = run.process, run.span or (0, 0)
+    gpus = [
+        _gpu("GPU" if agent is None else process.agent(agent).title("logical"), activity)
+        for agent, activity in gpu_activity(run).items()
+    ]
+    collective_ns = sum(it.ns.total for it in kernels if _COLLECTIVE.search(short_name(it.name)))
+    launch, queued = (spread(it, samples=1) if it else None for it in launch_latency(run))
+    name = [process.host, f"pid {process.pid}" if process.pid else run.files[0].name]
+    found = model.Run(
+        name=" ".join(filter(None, name)),
+        findings=[],
+        span_ns=end - start,
+        own_ns=max(end - start - collective_ns // max(len(gpus), 1), 0),
+        kernels=kernels,
+        transfers=transfers,
+        calls=calls,
+        ranges=ranges,
+        gpus=sorted(gpus, key=lambda gpu: gpu.name),
+        launch_ns=launch,
+        queued_ns=queued,
+    )
+    found.findings = largest([*_idle(found), *_records(found)])
+    return found
+
+
+def _gpu(name: str, activity: Activity) -> model.Gpu:
+    gaps = [
+        model.Gap(gap.start_ns, gap.end_ns - gap.start_ns, gap.before, *gap.host or (None, 0))
+        for gap in activity.longest
+    ]
+    span_ns = activity.end_ns - activity.start_ns
+    return model.Gpu(name, span_ns, activity.idle_ns, activity.gaps, gaps)
+
+
+def _idle(run: model.Run) -> Iterator[model.Finding]:
+    gaps = [(gap, gpu) for gpu in run.gpus for gap in gpu.longest_gaps]
+    if not gaps:
+        return
+    gap, gpu = max(gaps, key=lambda it: it[0].length_ns)
+    share = sum(it.idle_ns for it in run.gpus) / sum(it.span_ns for it in run.gpus)
+    who = "The GPU is" if len(run.gpus) == 1 else "The GPUs are"
+    text = (
+        f"{who} idle for {percent(share)} of the time from the first work to the last, in "
+        f"{counted(sum(it.gaps for it in run.gpus), 'gap')}. "
+        f"The longest lasts {duration(gap.length_ns)}"
+    )
+    if gap.host and 2 * gap.host_ns >= gap.length_ns:
+        text += f", and the host spends {percent(gap.host_ns / gap.length_ns)} of it in {gap.host}."
+    else:
+        text += ". No traced call or range fills half of it."
+    place, look = f"before {short_name(gap.before)}", f"{gpu.name}, at {gap.start_ns:,} ns"
+    yield model.Finding("gpu_idle", round(share, 6), text, place, look)
+
+
+def _records(run: model.Run) -> Iterator[model.Finding]:
+    """Work on the GPUs, or in a trace of the host alone its calls and ranges."""
+    whole_ns = sum(gpu.span_ns for gpu in run.gpus) if run.gpus else run.span_ns
+    on_gpu, on_host = [*run.kernels, *run.transfers], [*run.calls, *run.ranges]
+    for it in on_gpu if run.gpus else on_host:
+        share, name = it.ns.total / max(whole_ns, 1), short_name(it.name)
+        text = (
+            f"{name} takes {percent(share)} of the {'GPU ' * bool(run.gpus)}time: "
+            f"{counted(it.ns.count, 'time')}, with a median of {duration(it.ns.median)}."
+        )
+        yield model.Finding(it.category, round(share, 6), text, name, f"search for {name}")

@@ -1,0 +1,42 @@
+"""Reports as JSON files."""
+
+import re
+from pathlib import Path
+
+import msgspec
+
+from wavelane.diagnostics import WavelaneError
+from wavelane.report.model import VERSION, Report
+
+_HEAD_BYTES = 1 << 10
+_NEXT_STEP = "Write it again with `wavelane report --format json`."
+
+
+class _Head(msgspec.Struct):
+    version: int
+
+
+def to_json(value: msgspec.Struct) -> str:
+    return msgspec.json.format(msgspec.json.encode(value), indent=1).decode() + "\n"
+
+
+def is_report(path: Path) -> bool:
+    """Whether a file is a stored report, whole or damaged, in any order of keys."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    return re.search(rb'"wavelane-report"|\A\s*\{\s*"diagnostics"', head) is not None
+
+
+def read_report(path: Path) -> Report:
+    data = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
+    try:
+        if (version := msgspec.json.decode(data, type=_Head).version) != VERSION:
+            raise WavelaneError(
+                f"{path} is a report of version {version}, and this wavelane reads version "
+                f"{VERSION}.\n{_NEXT_STEP}"
+            )
+        return msgspec.json.decode(data, type=Report)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise WavelaneError(f"{path} is a damaged report: {error}.\n{_NEXT_STEP}") from error

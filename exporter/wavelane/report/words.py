@@ -1,0 +1,35 @@
+"""Numbers and places as people read them."""
+
+from pathlib import PureWindowsPath
+
+_UNITS = ((1e9, "s"), (1e6, "ms"), (1e3, "µs"))
+_MOST_CHARACTERS = 60
+
+
+def percent(share: float) -> str:
+    return f"{share:.1%}" if share < 0.0995 else f"{share:.0%}"
+
+
+def duration(ns: float) -> str:
+    for size, unit in _UNITS:
+        if ns >= size:
+            return f"{ns / size:,.{2 if ns < 10 * size else 1}f} {unit}"
+    return f"{ns:.0f} ns"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("ch") else "s")
+
+
+def base_name(path: str) -> str:
+    """With either kind of slash, since a capture is often read on another system."""
+    return PureWindowsPath(path).name or path
+
+
+def brief(instruction: str) -> str:
+    """Registers say little out of context, but a wait's operands do."""
+    return instruction if instruction.startswith("s_") else instruction.partition(" ")[0]
+
+
+def clipped(text: str) -> str:
+    return text if len(text) <= _MOST_CHARACTERS else text[: _MOST_CHARACTERS - 1] + "…"

@@ -1,0 +1,1 @@
+"""The analyses, drawn in the trace."""

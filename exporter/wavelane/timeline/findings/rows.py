@@ -1,0 +1,69 @@
+"""The tracks and labels of an overlay, made when first used."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from wavelane.analysis.loops import MAX_DEPTH
+from wavelane.analysis.sites import PIPES, Work
+from wavelane.analysis.stretches import SLOTS
+from wavelane.model import Ints, Sink, Track, ints
+from wavelane.readers.att.trace import Engine
+from wavelane.timeline.att.labels import add_plain_labels
+from wavelane.timeline.att.tracks import TRACED, FlatTracks
+
+_RANKS_PER_SLOT = 2
+_PIPES_RANK, _VERDICTS_RANK = TRACED + 10_000, TRACED - 1
+_VERDICTS = "From the first wave's arrival at a barrier to the last one's, named by what held it."
+
+
+class Rows:
+    def __init__(self, sink: Sink, tracks: FlatTracks, engine: Engine) -> None:
+        self._sink, self._parent = sink, tracks.traced(engine)
+        self._ids: dict[tuple[str, int], int] = {}
+
+    def loops(self, lane: Ints, depth: Ints) -> Ints:
+        """Right under the slot's row. Each depth is a lane of its own."""
+
+        def track(key: int) -> Track:
+            lane = key // MAX_DEPTH
+            name = f"SIMD {lane // SLOTS} slot {lane % SLOTS} loops"
+            return Track(name, rank=TRACED + _RANKS_PER_SLOT * lane + 1)
+
+        return self._tracks("loops", lane * MAX_DEPTH + depth, track)
+
+    def verdicts(self, lane: Ints) -> Ints:
+        track = Track("last at barrier", rank=_VERDICTS_RANK, description=_VERDICTS)
+        return self._tracks("verdicts", lane, lambda _: track)
+
+    def pipes(self, pipe: Ints) -> Ints:
+        """`pipe` is `simd * PIPES + work`. Pipes of one kind lie side by side."""
+
+        def track(key: int) -> Track:
+            simd, work = divmod(key, PIPES)
+            rank = _PIPES_RANK + work * SLOTS + simd
+            return Track(f"{Work(work).text} pipe, SIMD {simd}", rank=rank)
+
+        return self._tracks("pipes", pipe, track)
+
+    def labels(self, category: str, keys: Ints, describe: Callable[[int], tuple[str, str]]) -> Ints:
+        """`describe` gives the name and colour of a key."""
+
+        def add(key: int) -> int:
+            name, colour = describe(key)
+            return add_plain_labels(self._sink, category, [name], [colour])
+
+        return self._each(f"{category} label", keys, add)
+
+    def _tracks(self, kind: str, keys: Ints, track: Callable[[int], Track]) -> Ints:
+        return self._each(
+            kind, keys, lambda key: self._sink.add_track(replace(track(key), parent=self._parent))
+        )
+
+    def _each(self, kind: str, keys: Ints, add: Callable[[int], int]) -> Ints:
+        distinct, rows = np.unique(keys, return_inverse=True)
+        for key in distinct.tolist():
+            if (kind, key) not in self._ids:
+                self._ids[kind, key] = add(key)
+        return ints([self._ids[kind, key] for key in distinct.tolist()])[rows]
