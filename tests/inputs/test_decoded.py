@@ -59,7 +59,8 @@ def test_each_form_gives_the_tables_of_the_raw_buffer(tmp_path, capture, form):
 def test_the_timeline_is_that_of_the_raw_buffer_whatever_the_batches(tmp_path, monkeypatch):
     monkeypatch.setattr(waves, "BATCH_RECORDS", 500)
     folder = write(tmp_path / FOLDER, decode(DEMO, "3.1.0"))
-    sql = "select ts, dur, name, depth from slice where category != 'summary' order by 1, 2, 3, 4"
+    sql = """select ts, dur, name, depth from slice
+        where category glob 'inst.*' or category in ('wave', 'stall') order by 1, 2, 3, 4"""
     drawn = []
     for given in (folder, DEMO):
         wavelane.convert(given, tmp_path / "out.pftrace")
@@ -165,6 +166,12 @@ def test_a_missing_file_is_counted_and_every_wave_is_kept(tmp_path, name, proble
     loaded = wavelane.load(write(tmp_path / FOLDER, files))
     assert list(problems(loaded)) == [problem]
     assert loaded.table("waves")["end"].to_pylist() == [w["end"] for w in tables(GFX12)["waves"]]
+
+
+@pytest.mark.parametrize("content", [{"SE0": [[1, "2"]]}, {"metadata": {"frequency": "fast"}}])
+def test_damaged_clocks_are_counted(tmp_path, content):
+    loaded = wavelane.load(write(tmp_path, decode(GFX12, "7.1") | {"realtime.json": content}))
+    assert problems(loaded)["unreadable_decoded_file"].startswith("realtime.json")
 
 
 def test_a_wave_file_outside_the_folder_is_not_read(tmp_path):

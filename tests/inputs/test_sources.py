@@ -103,6 +103,18 @@ def test_a_listing_gives_lines_and_callers(tmp_path):
     ]
 
 
+def test_code_with_no_lines_takes_them_only_from_a_listing_of_the_same_kernel(tmp_path):
+    it, files = parts("gfx11"), decoded.decode(FIXTURES / "gfx11", "7.0")
+    stripped = it.image.replace(b".debug_line", b".other_line")
+    write(tmp_path, {"a_1_shader_engine_0_1.att": it.buffer})
+    write(tmp_path, {"a_gfx1100_code_object_id_1.out": stripped})
+    for symbol, lines in ((it.kernel.symbol, [10]), ("another", [])):
+        files["code.json"]["code"][0][0] = f"; {symbol}"
+        decoded.write(tmp_path / "renamed", {"code.json": files["code.json"]})
+        (stack,) = library_of(tmp_path).sources_at(1, it.kernel.addresses[:1])
+        assert [frame.line for frame in stack] == lines
+
+
 def test_snapshots_are_found_for_raw_buffers_and_stay_inside_their_folder(tmp_path):
     run = shutil.copytree(FIXTURES / "gfx11", tmp_path / "run")
     outside = write(run, {"secret": "x"}) / "secret"

@@ -113,7 +113,9 @@ class Library:
             return stacks
         stacks = [()] * len(addresses)
         for function in self._listed_functions:
-            if function.sources and function.code_object_id == code_object_id:
+            # A renamed folder can be from another run, in which the same id meant other code.
+            is_same = not code or code.symbol_at(int(function.addresses[0])) == function.symbol
+            if function.sources and function.code_object_id == code_object_id and is_same:
                 found = np.flatnonzero(np.isin(addresses, function.addresses))
                 rows = function.addresses.searchsorted(addresses[found])
                 for index, row in zip(found.tolist(), rows.tolist(), strict=True):

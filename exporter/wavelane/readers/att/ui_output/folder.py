@@ -4,15 +4,18 @@ import contextlib
 import functools
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
 from wavelane.codeobj.gpu import generation_of
 from wavelane.diagnostics import Diagnostics, Problem, WavelaneError
+from wavelane.model import Ints
 from wavelane.readers.att.documents import DocumentError, Natural, beside, read_json
 from wavelane.readers.att.listing import FolderListing
 from wavelane.readers.att.ui_output.folders import OCCUPANCY_FILE
 from wavelane.readers.att.ui_output.index import Index
+from wavelane.readers.att.ui_output.matrix import read_matrix
 from wavelane.readers.att.ui_output.occupancy import Occupancy
 from wavelane.readers.sources import File
 from wavelane.sqtt.layouts import GFX12, MI400
@@ -22,10 +25,21 @@ UNREADABLE_DECODED = Problem(
     "Files of this folder are missing or damaged, and what they hold is left out. "
     "Copy the whole folder again, or give the .att files.",
 )
+_REALTIME_FILE = "realtime.json"
+
+
+class Realtime(NamedTuple):
+    hz: int | None
+    pairs: dict[str, Ints]
+    """Rows of shader clock and realtime clock, by `SE<n>`."""
 
 
 class _Clock(msgspec.Struct):
     frequency: Natural = 0
+
+
+class _Clocks(msgspec.Struct):
+    metadata: _Clock = msgspec.field(default_factory=_Clock)
 
 
 class Folder:
@@ -76,14 +90,14 @@ class Folder:
         return Occupancy(None, ())
 
     @functools.cached_property
-    def realtime(self) -> dict[str, msgspec.Raw]:
-        if self.has("realtime.json"):
-            with self.reading("realtime.json"):
-                return read_json(self.path("realtime.json"), dict[str, msgspec.Raw])
-        return {}
+    def realtime(self) -> Realtime:
+        if self.has(_REALTIME_FILE):
+            with self.reading(_REALTIME_FILE):
+                return _read_realtime(self.path(_REALTIME_FILE))
+        return Realtime(None, {})
 
-    @functools.cached_property
-    def realtime_hz(self) -> int | None:
-        with contextlib.suppress(KeyError, msgspec.MsgspecError):
-            return msgspec.json.decode(self.realtime["metadata"], type=_Clock).frequency or None
-        return None
+
+def _read_realtime(path: Path) -> Realtime:
+    keys = read_json(path, dict[str, msgspec.Raw])
+    pairs = {key: read_matrix(rows, 2) for key, rows in keys.items() if key.startswith("SE")}
+    return Realtime(read_json(path, _Clocks).metadata.frequency or None, pairs)

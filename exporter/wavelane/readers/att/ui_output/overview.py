@@ -57,7 +57,7 @@ class DecodedOverview(Overview):
 
     def __init__(self, folder: Folder, se: int, header: Header) -> None:
         super().__init__(header)
-        self._folder, self._se = folder, se
+        self._folder, self._se, self._realtime = folder, se, folder.realtime
         self.listed = folder.index.waves(se)
         last = int(self.occupancy["time"].max(initial=0))
         self.end_cycles = max([last, *(wave.end for wave in self.listed)])
@@ -93,16 +93,14 @@ class DecodedOverview(Overview):
         table = {name: column[known] for name, column in table.items()}
         return {"position": np.arange(np.count_nonzero(known)), **table}
 
-    @functools.cached_property
+    @property
     def realtime(self) -> Table:
-        pairs = read_matrix(NULL, 2)
-        with self._folder.reading("realtime.json"):
-            pairs = read_matrix(self._folder.realtime.get(f"SE{self._se}", NULL), 2)
+        pairs = self._realtime.pairs.get(f"SE{self._se}", read_matrix(NULL, 2))
         return {"shader_clock": ints(pairs[:, 0]), "realtime_clock": ints(pairs[:, 1])}
 
     @property
     def realtime_hz(self) -> int | None:
-        return self._folder.realtime_hz
+        return self._realtime.hz
 
     @functools.cached_property
     def counters(self) -> Table:
