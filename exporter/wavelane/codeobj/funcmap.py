@@ -1,12 +1,12 @@
 """The `.sqtt_funcmap` section of a code object, which names the markers of its kernels."""
 
-import io
 import re
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
 from wavelane.codeobj.elf import CodeObject
+from wavelane.codeobj.sections import UnreadableCodeError
 
 _SECTION = ".sqtt_funcmap"
 _NAME = re.compile(r"([FUP]):([0-9]{1,9}):([^@]*)@?(.*)")
@@ -44,12 +44,9 @@ class Funcmap:
 
 def read_funcmap(code: CodeObject) -> Funcmap | None:
     """None without the section. A file that cannot be read is reported by its `Library`."""
-    from elftools.elf.elffile import ELFFile
-
     try:
-        section = ELFFile(io.BytesIO(code.image)).get_section_by_name(_SECTION)
-        rows = code.image[section["sh_offset"] :][: section["sh_size"]] if section else b""
-    except Exception:  # On damaged files pyelftools raises more than its own errors.
+        rows = code.section(_SECTION)
+    except UnreadableCodeError:
         return None
     return parse_funcmap(rows.decode("utf-8", "replace")) if rows else None
 

@@ -48,7 +48,8 @@ def needed_tokens(survey: Survey, starts: Ints, stops: Ints) -> Tokens:
     packets, clock = (writes.register == register for register in USER_REGISTERS)
     is_user_data = clock | packets & (tokens["position"] <= _last_news(survey))
     user_data = np.flatnonzero(is_user_data & (tokens["kind"] == Kind.REG))
-    return tokens[np.unique(np.concatenate((last_writes, nearest_samples, user_data)))]
+    rows = np.unique(np.concatenate((last_writes, nearest_samples, user_data)))
+    return tokens[rows]
 
 
 def _last_news(survey: Survey) -> int:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wavelane.model import INSTANT, MAX_DEPTH, Ints, Table, offsets_of
+from wavelane.model import INSTANT, MAX_DEPTH, Ints, Table, ints, offsets_of
 from wavelane.sqtt.markers import NONE, POP, PUSH, Markers, place_of, wave_of
 
 
@@ -62,4 +62,4 @@ def _in_order(time: Ints, stay: Ints, begin: Ints, limit: Ints) -> Ints:
     """Times within their stay that never fall, as those corrected by clock samples might."""
     values, ranks = np.unique(np.clip(time, begin[stay], limit[stay]), return_inverse=True)
     floors = np.cumsum(np.diff(stay, prepend=NONE) != 0) * len(values)
-    return values[np.maximum.accumulate(floors + ranks) - floors]
+    return ints(values[np.maximum.accumulate(floors + ranks) - floors])

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
 from numpy.typing import NDArray
 
 from wavelane import jit
@@ -62,7 +61,7 @@ TOKEN = jit.struct("time word position kind")
 """A scanned token: its first 64 bits, and where it starts, in half bytes."""
 Tokens = NDArray[Any]
 
-STEP = jit.struct(nibbles=np.int32, kind=np.int32, delta=np.int32, bias=np.int32)
+STEP = jit.struct("nibbles kind delta bias")
 """How to get past the token with a given low byte. The clock grows by its `delta` plus `bias`."""
 
 FIELDS = jit.struct(

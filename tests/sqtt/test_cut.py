@@ -1,0 +1,184 @@
+"""`wavelane cut`: a cut decodes to the records that its dispatches had."""
+
+import io
+import shutil
+
+import numpy as np
+import pytest
+
+import wavelane
+from benchmarks.buffers import LARGE, write_repeated
+from fixtures.script import assemble
+from tests.corpus import FIXTURES, case
+from tests.sqtt.harness import BASE, ENTRY, GENERATIONS, PRELUDE, Decoded, rows
+from wavelane.cli import main
+from wavelane.diagnostics import WavelaneError
+from wavelane.sqtt.cut import Cut
+
+NAME = "demo_1_shader_engine_0_1.att"
+
+
+def cut(whole, *indices):
+    chosen = np.isin(np.arange(len(whole.survey.dispatches["time"])), indices)
+    planned, file = Cut.of(whole.survey, chosen), io.BytesIO()
+    planned.write(file)
+    part = Decoded(None, file.getvalue(), "; ".join(whole.program.texts))
+    planned.check(part.survey, whole.program)
+    return part
+
+
+def waves_of(decoded, begins):
+    """The records and states of the waves that begin at these times."""
+    positions = [at for at, wave in sorted(decoded.waves.items()) if wave.begin in begins]
+    assert len(positions) == len(begins)
+    return [(decoded.records[at], decoded.states[at]) for at in positions]
+
+
+def four_dispatches(generation):
+    """Registers are written once, and every dispatch moves gfx9's phase on by one."""
+    write = "reg_cs me=1" if generation == "gfx9" else "reg compute=1"
+    start = "reg_cs me=1 value=1" if generation == "gfx9" else "reg_init form=2 value=1"
+    script = [f"0 {write} addr=0x12 value=5", "8 realtime value=70"]
+    for index, at in enumerate(range(10_000, 50_000, 10_000)):
+        script += [f"{at} {start}", f"{at + 100} wave_start cu=1 slot={index}"]
+        if generation == "gfx9":
+            issue, inst = f"issue mask={2 << 2 * index}", f"inst slot={index} op=5"
+            steps = [
+                (104, issue),
+                (120, inst),
+                (120, issue),
+                (120, issue),
+                (136, inst),
+                (140, inst),
+            ]
+            steps += [(160, issue), (160, f"issue mask={3 << 2 * index}"), (176, inst)]
+            steps += [(180, issue), (184, issue), (184, issue), (200, inst)]
+        else:
+            steps = [(104 + index, f"inst slot={index} op=10"), (150, f"immed_one slot={index}")]
+        script += [f"{at + time} {token}" for time, token in steps]
+        script += [f"{at + 300} wave_end cu=1 slot={index}", f"{at + 304} data value={index}"]
+    return Decoded(generation, "\n".join([*script, "60000 realtime value=670"]), "v_nop; s_nop")
+
+
+@pytest.mark.parametrize("indices", [(1,), (2,), (3,), (4,), (1, 3), (2, 3), (0, 2, 4)])
+@pytest.mark.parametrize("generation", GENERATIONS[:-1])
+def test_records_and_times_are_kept(generation, indices):
+    whole = four_dispatches(generation)
+    part, begins = cut(whole, *indices), [10_000 * index + 100 for index in indices if index]
+    assert len(part.waves) == len(begins)
+    assert waves_of(part, begins) == waves_of(whole, begins)
+    columns = "time code_object_id address vgprs threads_x"
+    dispatches = rows(whole.survey.dispatches, columns)
+    assert rows(part.survey.dispatches, columns) == [dispatches[index] for index in indices]
+    assert part.survey.shader_data["time"].tolist() == [begin + 204 for begin in begins]
+    assert rows(part.survey.realtime, "shader_clock realtime_clock") == [(8, 70), (60000, 670)]
+
+
+def test_gfx9_cuts_between_a_reset_and_its_timestamp():
+    script = f"""
+        100 misc what=1
+        100 timestamp value=5000
+        200 misc what=1
+        200 dispatch entry={BASE + ENTRY}
+        204 timestamp value=8000
+        208 wave_start cu=1
+        212 wave_end cu=1
+        216 misc what=1
+        216 dispatch entry={BASE + ENTRY}
+        220 timestamp value=9000
+        224 wave_start cu=1
+        228 wave_end cu=1
+    """
+    whole = Decoded("gfx9", script)
+    assert cut(whole, 1).timeline() == ["wave 3100-3108 slot 0"]
+    assert cut(whole, 2).timeline() == ["wave 4100-4108 slot 0"]
+
+
+def test_mi400_ranks_are_carried_over_or_the_cut_is_refused():
+    script = []
+    for at, slots in [(1000, (3, 5)), (2000, (3, 5)), (3000, (5, 3)), (4000, ())]:
+        script += [f"{at} dispatch entry={BASE + ENTRY}"]
+        script += [f"{at + 1} wave_start cu=1 slot={slot}" for slot in (3, 5)]
+        script += [f"{at + 9} inst op=10 slot={slot}" for slot in slots]
+        script += [f"{at + 21} valu_ranked what=0"]
+        script += [f"{at + 22} wave_end cu=1 slot={slot}" for slot in (3, 5)]
+    whole = Decoded("mi400", "\n".join(script))
+    assert cut(whole, 4).timeline() == [
+        "wave 4001-4022 slot 3",
+        "4021 valu 1 ?",
+        "wave 4001-4022 slot 5",
+    ]
+    with pytest.raises(WavelaneError, match="the instructions would change"):
+        cut(whole, 1, 4)
+
+
+@pytest.mark.parametrize("generation", GENERATIONS)
+def test_dispatches_that_overlap_go_together(generation):
+    script = f"""
+        100 dispatch entry={BASE + ENTRY}
+        120 dispatch entry={BASE + ENTRY} pipe=1
+        140 wave_start
+        160 wave_end
+        180 dispatch entry={BASE + ENTRY}
+    """
+    whole = Decoded(generation, script)
+    with pytest.raises(WavelaneError, match=r"between dispatches 1 and 2.*\n.*--index 1-2"):
+        cut(whole, 2, 3)
+    assert rows(cut(whole, 1, 2).survey.stays, "begin end address") == [(140, 160, ENTRY)]
+
+
+def instructions(inputs, since=0, until=2**62):
+    with wavelane.load(inputs) as capture:
+        table = capture.table("instructions").drop_columns("wave")
+        assert not capture.diagnostics
+    times = table["time"].to_numpy()
+    return table.filter((since <= times) & (times < until)).to_pydict()
+
+
+def check_the_middle_of_three(source, tmp_path):
+    long, short = tmp_path / "long", tmp_path / "short"
+    long.mkdir()
+    for path in [*source.parent.glob("*.out"), *source.parent.glob("case.json")]:
+        shutil.copyfile(path, long / path.name)
+    write_repeated(source, long / source.name, 3)
+    with wavelane.load(long) as capture:
+        _, since, until = capture.table("dispatches")["time"].to_pylist()
+    assert main(["cut", str(long), "--index", "1", "-o", str(short)]) == 0
+    expected = instructions(long, since, until)
+    assert expected["time"] and instructions(short) == expected
+    assert (short / source.name).stat().st_size < 1.05 * source.stat().st_size + 256
+
+
+@pytest.mark.parametrize("name", ["gfx10", "gfx11", "gfx12"])
+def test_the_command_writes_a_capture_with_its_code(name, tmp_path):
+    check_the_middle_of_three(FIXTURES / name / NAME, tmp_path)
+
+
+@pytest.mark.parametrize("name", ["gfx950-long", "gfx1100", "gfx1200"])
+def test_real_buffers_repeated(name, tmp_path):
+    source = next(case(f"sqtt/{LARGE[name].case}").rglob(LARGE[name].pattern))
+    check_the_middle_of_three(source, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "message"),
+    [
+        ("--kernel 0x200 --se 1", 0, "1 dispatch in 1 buffer"),
+        ("--index 0-1 --se 0", 0, "2 dispatches in 1 buffer"),
+        ("--index 0", 2, "2 buffers hold such dispatches"),
+        ("", 2, "Give --index or --kernel"),
+        ("--index 2", 2, "has no dispatch 2"),
+        ("--index 1-0", 2, "Give N or FIRST-LAST"),
+        ("--kernel gemm", 2, "no dispatch matches"),
+        ("--kernel (", 2, "no regular expression"),
+        ("--index 0 --se 7", 2, "no such raw buffer"),
+    ],
+)
+def test_choosing(options, status, message, tmp_path, capsys):
+    data = assemble("gfx12", f"{PRELUDE}\n100 dispatch entry={BASE + 0x200}")
+    for se in range(2):
+        (tmp_path / f"run_1_shader_engine_{se}_1.att").write_bytes(data)
+    output = tmp_path / "cut/part.att"
+    assert main(["cut", str(tmp_path), "-o", str(output), *options.split()]) == status
+    assert message in "".join(capsys.readouterr())
+    assert output.exists() == (status == 0)
