@@ -48,12 +48,12 @@ class Meetings(NamedTuple):
 class Barriers:
     """Follows the waves of one engine. Arrivals are held until their whole workgroup is heard."""
 
-    def __init__(self, sites: Sites, workgroups: Workgroups, is_traced: Flags) -> None:
+    def __init__(self, sites: Sites, workgroups: Workgroups, awaited: Flags) -> None:
         self._sites, self._groups = sites, workgroups
         self._lanes, self._held = jit.structs(LANES, _LANE), jit.structs(0, ARRIVAL)
         self._lanes["wave"] = -1
-        self._traced = np.flatnonzero(is_traced)
-        self._passed = np.zeros(len(is_traced), np.int64)
+        self._awaited = np.flatnonzero(awaited)
+        self._passed = np.zeros(len(awaited), np.int64)
 
     def add(self, stretches: Stretches) -> Meetings:
         rows, sites = stretches.rows, self._sites
@@ -67,7 +67,7 @@ class Barriers:
 
         held = jit.joined((self._held, new))
         all_passed = np.full(len(self._groups.waves), _FINISHED)
-        np.minimum.at(all_passed, self._groups.of_stay[self._traced], self._passed[self._traced])
+        np.minimum.at(all_passed, self._groups.of_stay[self._awaited], self._passed[self._awaited])
         is_due = held["ordinal"] < all_passed[self._groups.of_stay[held["stay"]]]
         self._held = held[~is_due]
         return self._meet(held, np.flatnonzero(is_due))

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wavelane.analysis.calls import host_categories
+from wavelane.analysis.calls import host_categories, selected
 from wavelane.model import Ints
 from wavelane.readers.apitrace import columns, domains
-from wavelane.readers.apitrace.run import Run
+from wavelane.readers.apitrace.selection import View
 
 LONGEST = 10
 
@@ -47,10 +47,10 @@ class Activity:
     longest: list[Gap] = field(default_factory=list)
 
 
-def gpu_activity(run: Run) -> dict[int | None, Activity]:
+def gpu_activity(view: View) -> dict[int | None, Activity]:
     """By agent. A GPU is busy while any kernel, copy or fill of the process runs on it."""
     gpus: dict[int | None, Activity] = {}
-    for batch in run.batches(domains.LAUNCHED):
+    for batch in selected(view, domains.LAUNCHED):
         for (agent,), table in columns.groups(batch, gpu_of(batch)):
             table = table.sort_by("start")
             start, end = (columns.numbers(table[name]) for name in ("start", "end"))
@@ -58,7 +58,7 @@ def gpu_activity(run: Run) -> dict[int | None, Activity]:
                 gpus.setdefault(agent, Activity(int(start[0]), int(start[0]))), table, start, end
             )
     gaps = [gap for activity in gpus.values() for gap in activity.longest]
-    for table in run.batches(host_categories(run)) if gaps else ():
+    for table in selected(view, host_categories(view.run)) if gaps else ():
         _explain(gaps, table)
     return gpus
 

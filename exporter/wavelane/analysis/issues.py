@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from wavelane import jit
 from wavelane.analysis.sites import PIPES, Sites
-from wavelane.analysis.stretches import LANES, NO_STAY, SIMDS, SLOTS, Stretches, site_of
+from wavelane.analysis.stretches import LANES, NO_STAY, SIMDS, SLOTS, Stretches, awaited, site_of
 from wavelane.diagnostics import Problem
 from wavelane.model import Ints
 from wavelane.readers.att.trace import Engine
@@ -37,22 +37,21 @@ class Issues:
     """Follows the waves of one engine."""
 
     def __init__(self, sites: Sites, engine: Engine) -> None:
-        self._sites, self._engine, survey = sites, engine, engine.survey
-        is_awaited = survey.is_traced & survey.stays["has_start"]
-        self._heard_until = np.where(is_awaited, survey.stays["begin"], _NEVER)
+        self._sites, self._engine = sites, engine
+        self._heard_until = np.where(awaited(engine), engine.survey.stays["begin"], _NEVER)
         self._held, self._forced_until = jit.structs(0, ISSUE), 0
         self._clocks, self._free_at = np.zeros(LANES, np.int64), np.zeros(SIMDS * PIPES, np.int64)
 
     def add(self, stretches: Stretches) -> NDArray[Any]:
         """The issues that nothing can precede any more."""
-        rows, held = stretches.rows, len(self._held)
-        issues = np.empty(held + len(stretches.records) + 2 * len(rows), ISSUE)
-        issues[:held] = self._held
-        count = held + _list(*stretches, self._sites.table, self._clocks, issues[held:])
-        if (issues["time"][held:count] < self._forced_until).any():
+        rows = stretches.rows
+        new = np.empty(len(stretches.records) + 2 * len(rows), ISSUE)
+        new = new[: _list(*stretches, self._sites.table, self._clocks, new)]
+        if (new["time"] < self._forced_until).any():
             self._engine.diagnostics.add(OUT_OF_WINDOW, self._engine.name)
 
-        issues = issues.take(np.argsort(issues["time"][:count], kind="stable"))
+        issues = jit.joined((self._held, new))
+        issues, count = issues.take(np.argsort(issues["time"], kind="stable")), len(issues)
         rows = rows[rows["stay"] != NO_STAY]
         self._heard_until[rows["stay"]] = np.where(rows["is_last"], _NEVER, rows["next_time"])
         due = int(np.count_nonzero(issues["time"] < self._heard_until.min(initial=_NEVER)))

@@ -2,24 +2,24 @@
 
 import numpy as np
 
-from wavelane.analysis.calls import is_call
+from wavelane.analysis.calls import is_call, selected
 from wavelane.analysis.tally import Distribution, Lengths
 from wavelane.model import ints
 from wavelane.readers.apitrace import columns, domains
-from wavelane.readers.apitrace.run import Run
+from wavelane.readers.apitrace.selection import View
 
 _REMEMBERED_CALLS = 1 << 18
 _ON_IDLE_GPU, _QUEUED = 0, 1
 
 
-def launch_latency(run: Run) -> tuple[Lengths | None, Lengths | None]:
+def launch_latency(view: View) -> tuple[Lengths | None, Lengths | None]:
     """From the start of the call to that of the kernel: on an idle GPU, and behind other kernels.
 
     Only the first is the cost of a launch. The second says how far ahead the host runs.
     """
     latency, ids, called = Distribution(), ints([]), ints([])
     busy_until: dict[int, int] = {}
-    for batch in run.batches([domains.KERNEL, *filter(is_call, run.categories)]):
+    for batch in selected(view, [domains.KERNEL, *filter(is_call, view.run.categories)]):
         table = batch.sort_by("start")
         start, end, corr_id, agent = (
             columns.numbers(columns.get(table, name), 0)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from wavelane import jit
 from wavelane.analysis.sites import PIPES, Sites
-from wavelane.analysis.stretches import SIMDS, SLOTS
+from wavelane.analysis.stretches import SIMDS, SLOTS, awaited
 from wavelane.model import Ints
 from wavelane.readers.att.trace import Engine
 
@@ -18,10 +18,10 @@ _LEAST_CYCLES = 32
 class Plot:
     def __init__(self, engine: Engine) -> None:
         self.engine, stays = engine, engine.survey.stays
-        shown = engine.survey.is_traced & stays["has_start"]
+        shown = awaited(engine)
         self._begin, self._end = stays["begin"][shown], stays["end"][shown]
-        self.start = int(self._begin.min(initial=engine.survey.end_cycles))
-        span = int(self._end.max(initial=self.start + 1)) - self.start
+        self.start, end = engine.span_of(shown)
+        span = end - self.start
         self.width = max(-(-span // _BINS), _LEAST_CYCLES)
         self._busy = np.zeros((SIMDS, PIPES, max(-(-span // self.width), 1)), np.int64)
 

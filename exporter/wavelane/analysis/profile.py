@@ -13,7 +13,7 @@ from wavelane.analysis.pipes import Pipes
 from wavelane.analysis.plots import Plot
 from wavelane.analysis.regions import Regions
 from wavelane.analysis.sites import Sites
-from wavelane.analysis.stretches import stretches_of
+from wavelane.analysis.stretches import Stretcher, awaited
 from wavelane.analysis.tally import Distribution, Tally
 from wavelane.analysis.waits import Waits
 from wavelane.analysis.workgroups import Workgroups, find_workgroups
@@ -50,10 +50,11 @@ class Profile:
         self.plots: list[Plot] = []
         for engine in dispatch.engines:
             workgroups = find_workgroups(engine.survey)
-            whole = workgroups.first_stay[workgroups.is_whole]
+            counted = workgroups.is_whole & engine.chosen_stays[workgroups.first_stay]
+            whole = workgroups.first_stay[counted]
             stays = {name: column[whole] for name, column in engine.survey.stays.items()}
             kernels = self.sites.kernel_numbers(engine.kernel_names(stays))
-            self.workgroups.add(kernels, workgroups.cycles[workgroups.is_whole])
+            self.workgroups.add(kernels, workgroups.cycles[counted])
             if engine.survey.has_instructions:
                 self._follow(engine, workgroups)
         self.hotspots.per_site = self.sites.fit(self.hotspots.per_site)
@@ -62,11 +63,10 @@ class Profile:
     def _follow(self, engine: Engine, workgroups: Workgroups) -> None:
         sites, plot = self.sites, Plot(engine)
         waits, loops, issues = Waits(sites), Loops(sites), Issues(sites, engine)
-        barriers = Barriers(sites, workgroups, engine.survey.is_traced)
+        barriers = Barriers(sites, workgroups, awaited(engine))
         self.pipes.start_engine()
         self.regions.start_engine(engine)
-        for batch in engine.batches():
-            stretches = stretches_of(batch, engine, sites)
+        for stretches in Stretcher(sites, engine):
             self.waves.add(stretches.rows["kernel"][stretches.rows["is_last"] == 1], 0)
             self.regions.add(stretches, self.hotspots.add(stretches, engine.att))
             self._add_links(waits.add(stretches).links)

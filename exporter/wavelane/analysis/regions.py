@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wavelane.analysis.hotspots import COLUMNS
-from wavelane.analysis.stretches import Stretches
+from wavelane.analysis.stretches import Stretches, awaited
 from wavelane.model import INSTANT, Ints, ints
 from wavelane.readers.att.markers import markers_of
 from wavelane.readers.att.trace import Engine
@@ -28,7 +28,7 @@ class Regions:
         if not len(markers.records["time"]):
             return
         found = marker_regions(markers, stays)
-        kept = (found["end"] != INSTANT) & engine.survey.is_traced[found["stay"]]
+        kept = (found["end"] != INSTANT) & awaited(engine)[found["stay"]]
         stay, name = found["stay"][kept], markers.records["name"][found["record"][kept]]
         self._start, self._end = (stay << _TIME_BITS | found[it][kept] for it in ("start", "end"))
 

@@ -1,5 +1,6 @@
 """A batch in the form that the analyses' kernels take."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,9 +8,10 @@ from numpy.typing import NDArray
 
 from wavelane import jit
 from wavelane.analysis.sites import CATEGORIES, Sites
-from wavelane.model import ints
+from wavelane.model import Flags, ints
 from wavelane.readers.att.trace import Engine
 from wavelane.sqtt.decode import Batch
+from wavelane.sqtt.lanes import RECORD
 
 SIMDS, SLOTS = 4, 32
 LANES = SIMDS * SLOTS
@@ -27,24 +29,55 @@ class Stretches(NamedTuple):
     records: NDArray[Any]
 
 
-def stretches_of(batch: Batch, engine: Engine, sites: Sites) -> Stretches:
-    """It also grows `sites` to cover the batch."""
-    sites.grow()
-    waves, pieces, survey = batch.waves, batch.pieces, engine.survey
-    rows = jit.structs(len(waves), STRETCH)
-    rows["stop"] = np.cumsum(pieces["records"])
-    rows["first"] = rows["stop"] - pieces["records"]
-    for name in ("is_first", "is_last", "next_time"):
-        rows[name] = pieces[name]
-    rows["begin"], rows["end"], rows["wave"] = waves["begin"], waves["end"], waves["number"]
-    rows["lane"], rows["first_placed"] = waves["simd"] * SLOTS + waves["slot"], sites.first_placed
+class Stretcher:
+    """Follows the waves of one engine. One that a selection cuts begins and ends at the cut."""
 
-    positions = ints(waves["position"])
-    stays = survey.stays_at(positions)
-    stay = survey.stays["position"].searchsorted(positions)
-    rows["stay"] = np.where(stays["has_start"], stay, NO_STAY)
-    rows["kernel"] = sites.kernel_numbers(engine.kernel_names(stays))
-    return Stretches(rows, batch.records)
+    def __init__(self, sites: Sites, engine: Engine) -> None:
+        self._sites, self._engine = sites, engine
+        self._latest = jit.structs(LANES, STRETCH)
+        self._latest["wave"], self._latest["is_last"] = -1, True
+
+    def of(self, batch: Batch) -> Stretches:
+        """It also grows the sites to cover the batch."""
+        self._sites.grow()
+        waves, pieces, survey = batch.waves, batch.pieces, self._engine.survey
+        rows = jit.structs(len(waves), STRETCH)
+        rows["stop"] = np.cumsum(pieces["records"])
+        rows["first"] = rows["stop"] - pieces["records"]
+        rows["is_last"], rows["next_time"] = pieces["is_last"], pieces["next_time"]
+        rows["begin"], rows["end"], rows["wave"] = waves["begin"], waves["end"], waves["number"]
+        rows["lane"] = waves["simd"] * SLOTS + waves["slot"]
+        rows["first_placed"] = self._sites.first_placed
+
+        rows["is_first"] = self._latest["wave"][rows["lane"]] != rows["wave"]
+        cut = np.flatnonzero((rows["is_first"] > pieces["is_first"]) & (pieces["records"] > 0))
+        rows["begin"][cut] = batch.records["time"][rows["first"][cut]]
+
+        positions = ints(waves["position"])
+        stays = survey.stays_at(positions)
+        stay = survey.stays["position"].searchsorted(positions)
+        rows["stay"] = np.where(stays["has_start"], stay, NO_STAY)
+        rows["kernel"] = self._sites.kernel_numbers(self._engine.kernel_names(stays))
+        self._latest[rows["lane"]] = rows
+        return Stretches(rows, batch.records)
+
+    def ends(self) -> Stretches:
+        """An empty last stretch for each wave that has had none."""
+        rows = self._latest[self._latest["is_last"] == 0]
+        rows["first"] = rows["stop"] = rows["is_first"] = 0
+        rows["is_last"], rows["end"] = True, rows["next_time"]
+        return Stretches(rows, jit.structs(0, RECORD))
+
+    def __iter__(self) -> Iterator[Stretches]:
+        yield from map(self.of, self._engine.batches())
+        yield self.ends()
+
+
+def awaited(engine: Engine) -> Flags:
+    """The stays whose instructions the batches will bring."""
+    return np.asarray(
+        engine.survey.is_traced & engine.survey.stays["has_start"] & engine.chosen_stays
+    )
 
 
 @jit.inline

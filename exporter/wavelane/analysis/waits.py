@@ -74,7 +74,7 @@ def _link(
             record = records[index]
             at = site_of(stretch, record)
             site = sites[at]
-            joins, drains, charged, least_age = np.int64(site.joins), np.int64(site.drains), -1, 0.0
+            joins, drains, charged, least_age = site.joins, site.drains, -1, 0.0
             while joins:
                 queue = queues[base + trailing_zeros(joins)]
                 operation = queue.operations[queue.top % _DEPTH]

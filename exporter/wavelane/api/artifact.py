@@ -46,7 +46,7 @@ def write_artifact(
     comparison = baseline and compare(baseline.reports, [report], baseline.pairs, baseline.gate)
     verdict = list(diff_layout.blocks(comparison, TOP_ROWS)) if comparison else []
 
-    convert(capture, folder / TRACE_NAME, progress=progress, **look)
+    parts = convert(capture, folder / TRACE_NAME, progress=progress, **look).parts
     with (
         reading(),
         replacing(folder / SCRIPT_NAME, capture._paths) as scratch,
@@ -64,7 +64,9 @@ def write_artifact(
         **({DIFF_NAME: render(comparison, "json")} if comparison else {}),
     }
     header = [
-        *launcher(ui, ", ".join(report.inputs), [TRACE_NAME, *files]),
+        *launcher(
+            ui, ", ".join(report.inputs), [TRACE_NAME, *(part.name for part in parts), *files]
+        ),
         *map(element_of, verdict),
     ]
     files["index.html"] = report_page(report, TOP_ROWS, header)

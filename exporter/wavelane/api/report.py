@@ -10,6 +10,7 @@ import msgspec
 
 from wavelane.api.capture import Capture, StrPath, load, reading
 from wavelane.diagnostics import WavelaneError
+from wavelane.readers.apitrace.selection import views
 from wavelane.readers.sources import Input
 from wavelane.report.build import build_report
 from wavelane.report.model import Report
@@ -38,12 +39,19 @@ def report_of(inputs: Subject, source_root: StrPath | None, selection: dict[str,
     root = None if source_root is None else Path(source_root)
     if root and not root.is_dir():
         raise WavelaneError(f"the source root {root} is no folder.\nName the top of the sources.")
+    if isinstance(inputs, Capture):
+        if selection:
+            raise TypeError(f"give {', '.join(selection)} to load(), which made this Capture")
+        with inputs._reading():
+            runs, found = [run for run in inputs._runs if run.span], inputs._diagnostics
+            if not runs and not inputs._dispatches:
+                raise WavelaneError(
+                    f"{', '.join(inputs._sources.names)} has no record with times.\n"
+                    "Profile again with --kernel-trace."
+                )
+            shown = views(runs, inputs._api_options, found) if runs else []
+            return build_report(inputs._sources.names, inputs._dispatches, shown, found, root)
     with reading():
-        if isinstance(inputs, Capture):
-            if selection:
-                raise TypeError(f"give {', '.join(selection)} to load(), which made this Capture")
-            parts = inputs._dispatches, getattr(inputs, "_runs", ()), inputs._diagnostics
-            return build_report(inputs._sources.names, *parts, root)
         if path := stored_report(inputs):
             return _select(read_report(path), path, **selection)
     with load(inputs, **selection) as capture:
@@ -67,7 +75,7 @@ def _select(
     kernel: str | None = None,
     **others: Any,
 ) -> Report:
-    if given := [name for name, value in others.items() if value or value == 0]:
+    if given := list(others):
         raise WavelaneError(
             f"{path} is a stored report, so {given[0]} cannot apply.\nLeave it out."
         )
@@ -76,11 +84,8 @@ def _select(
         pattern = re.compile(kernel or "")
     except re.error as error:
         raise WavelaneError(f"{kernel} is no regular expression: {error}.") from error
-    kept = [
-        it
-        for it in report.kernels
-        if pattern.search(it.name) and it.dispatch in (ids or [it.dispatch])
-    ]
+    kept = [it for it in report.kernels if not ids or it.dispatch in ids]
+    kept = [it for it in kept if pattern.search(it.name)]
     if report.kernels and not kept:
         raise WavelaneError(
             f"no thread trace in {path} is selected.\nSee `wavelane report {path}`."

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from wavelane.cli import console
 from wavelane.cli.diff import Limits, announce
 from wavelane.cli.options import Inputs, Look, Selection, Strict
-from wavelane.cli.report import SourceRoot, keywords
+from wavelane.cli.report import SourceRoot
 from wavelane.diagnostics import WavelaneError
 
 
@@ -48,7 +48,7 @@ def artifact(
     with console.working() as progress, selection.load(inputs) as capture:
         if base:
             gate, pairs = limits.gate(), limits.pairs()
-            baseline = Baseline(reports_of(base, source_root, keywords(selection)), pairs, gate)
+            baseline = Baseline(reports_of(base, source_root, selection.keywords()), pairs, gate)
         comparison = write_artifact(
             capture, output, ui, source_root, baseline, progress, **asdict(look or Look())
         )

@@ -1,6 +1,6 @@
 """`wavelane diff`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -8,32 +8,31 @@ from cyclopts import Group, Parameter
 
 from wavelane.cli import console
 from wavelane.cli.options import Selection
-from wavelane.cli.report import Output, SourceRoot, keywords
+from wavelane.cli.report import Output, SourceRoot
 from wavelane.diagnostics import WavelaneError
 
 if TYPE_CHECKING:
     from wavelane.report.compare import Gate
     from wavelane.report.comparison import Comparison
 
+_Figure = Literal["workgroup_cycles", "iteration_cycles", "kernel_ns", "gpu_span_ns"]
+
 
 @Parameter(name="*", group=Group("Gate", sort_key=0))
 @dataclass
 class Limits:
-    fail_above: list[str] = field(default_factory=list)
-    """PERCENT, or KERNEL=PERCENT: exit with 1 if it is this much slower, beyond noise. A missing
-    kernel, lost data and an empty traced CU then fail too. May be repeated."""
-    figure: list[Literal["workgroup_cycles", "iteration_cycles", "kernel_ns", "gpu_span_ns"]] = (
-        field(default_factory=list)
-    )
+    fail_above: list[str] | None = None
+    """PERCENT or KERNEL=PERCENT, repeatable: exit with 1 if slower by this, or on missing data."""
+    figure: list[_Figure] | None = None
     """What is gated. By default workgroup_cycles, and for API traces kernel_ns."""
-    pair: list[str] = field(default_factory=list)
+    pair: list[str] | None = None
     """OLD=NEW: the two names of a renamed kernel. May be repeated."""
 
     def gate(self) -> "Gate":
         from wavelane.api.diff import gate_of
 
         limits = {}
-        for text in self.fail_above:
+        for text in self.fail_above or ():
             kernel, _, percent = text.rpartition("=")
             try:
                 limits[kernel] = float(percent.removesuffix("%"))
@@ -41,13 +40,13 @@ class Limits:
                 raise WavelaneError(
                     f"--fail-above {text} is no limit.\nGive one like 5, or gemm=2.5."
                 ) from None
-        return gate_of(limits.pop("", None), limits, self.figure)
+        return gate_of(limits.pop("", None), limits, self.figure or ())
 
     def pairs(self) -> dict[str, str]:
-        for text in self.pair:
+        for text in self.pair or ():
             if not all(text.partition("=")):
                 raise WavelaneError(f"--pair {text} is no pair.\nGive OLD=NEW.")
-        return dict(text.partition("=")[::2] for text in self.pair)
+        return dict(text.partition("=")[::2] for text in self.pair or ())
 
 
 def diff(
@@ -79,7 +78,7 @@ def diff(
     """
     from wavelane.api.diff import comparison_of
 
-    limits, out, chosen = limits or Limits(), out or Output(), keywords(selection or Selection())
+    limits, out, chosen = limits or Limits(), out or Output(), (selection or Selection()).keywords()
     old, fresh = [base, *(also_base or ())], [new, *(also_new or ())]
     with console.working():
         result = comparison_of(old, fresh, limits.gate(), limits.pairs(), source_root, chosen)

@@ -1,9 +1,10 @@
 """`wavelane report`, and how it and `diff` hand over their result."""
 
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group, Parameter, validators
 
@@ -34,7 +35,7 @@ class Output:
     top: Annotated[int, Parameter(validator=validators.Number(gte=1))] = 10
     """Rows per ranked table. JSON has them all."""
 
-    def write(self, result: "Report | Comparison", inputs: list[Path]) -> None:
+    def write(self, result: "Report | Comparison", inputs: Iterable[Path]) -> None:
         from wavelane.report.render import render
 
         suffix = self.output.suffix.lower() if self.output else ""
@@ -65,21 +66,16 @@ def report(
     """
     from wavelane.api.report import report_of, stored_report
 
-    chosen, read = selection or Selection(), inputs
+    chosen, out = selection or Selection(), out or Output()
     if stored_report(inputs):
-        result = report_of(inputs, source_root, keywords(chosen))
+        result = report_of(inputs, source_root, chosen.keywords())
+        out.write(result, inputs)
+        problems = [
+            Diagnostic(Problem(it.name, it.message, it.loses_data), it.file, it.count)
+            for it in result.diagnostics
+        ]
     else:
         with console.working(), chosen.load(inputs) as capture:
-            result, read = report_of(capture, source_root, {}), capture._paths
-    (out or Output()).write(result, read)
-    problems = (
-        Diagnostic(Problem(it.name, it.message, it.loses_data), it.file, it.count)
-        for it in result.diagnostics
-    )
+            out.write(report_of(capture, source_root, {}), capture._paths)
+            problems = capture.diagnostics
     return console.warn(problems, strict)
-
-
-def keywords(selection: Selection) -> dict[str, Any]:
-    """As `load` takes them."""
-    names = {"code_object": "code_objects"}
-    return {names.get(name, name): value for name, value in vars(selection).items() if value}

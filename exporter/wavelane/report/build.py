@@ -1,12 +1,11 @@
 """Analyse what a capture holds."""
 
 from collections.abc import Sequence
-from dataclasses import astuple
 from pathlib import Path
 
 from wavelane.analysis.profile import Profile
 from wavelane.diagnostics import Diagnostics
-from wavelane.readers.apitrace.run import Run
+from wavelane.readers.apitrace.selection import View
 from wavelane.readers.att.trace import Dispatch
 from wavelane.report import model, source_text
 from wavelane.report.kernel import kernels_of
@@ -17,7 +16,7 @@ from wavelane.report.words import base_name
 def build_report(
     inputs: Sequence[str],
     dispatches: Sequence[Dispatch],
-    runs: Sequence[Run],
+    views: Sequence[View],
     diagnostics: Diagnostics,
     source_root: Path | None,
 ) -> model.Report:
@@ -35,9 +34,16 @@ def build_report(
         version=model.VERSION,
         inputs=[base_name(name) for name in inputs],
         kernels=sorted(kernels, key=lambda kernel: -kernel.simd_cycles),
-        runs=sorted(map(run_of, runs), key=lambda run: -run.own_ns),
+        runs=sorted(map(run_of, views), key=lambda run: -run.own_ns),
         sources=sources,
         diagnostics=[
-            model.Problem(*astuple(it.problem), base_name(it.file), it.count) for it in diagnostics
+            model.Problem(
+                it.problem.name,
+                it.problem.message,
+                it.problem.loses_data,
+                base_name(it.file),
+                it.count,
+            )
+            for it in diagnostics
         ],
     )

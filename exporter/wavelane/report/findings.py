@@ -7,7 +7,7 @@ import numpy as np
 
 from wavelane.analysis.sites import PIPES, Work
 from wavelane.report import model
-from wavelane.report.scope import Scope
+from wavelane.report.portion import Portion
 from wavelane.report.words import percent
 
 Key = TypeVar("Key")
@@ -54,16 +54,16 @@ def largest(findings: Sequence[model.Finding]) -> list[model.Finding]:
 
 
 def kernel_findings(
-    scope: Scope,
+    portion: Portion,
     loops: Mapping[int, model.Loop],
     waits: Sequence[tuple[int, model.Wait]],
     barriers: Mapping[int, model.Barrier],
 ) -> list[model.Finding]:
-    if not len(scope.rows):
+    if not len(portion.rows):
         return []
-    bubbles = [it for n, loop in loops.items() if loop.is_main for it in _bubbles(scope, n, loop)]
-    work = [it for it in _work(scope) if not (bubbles and it.kind == "busy_matrix")]
-    lost = (_lost(scope, *cause, waits, barriers) for cause in scope.lost().items())
+    bubbles = [it for n, loop in loops.items() if loop.is_main for it in _bubbles(portion, n, loop)]
+    work = [it for it in _work(portion) if not (bubbles and it.kind == "busy_matrix")]
+    lost = (_lost(portion, *cause, waits, barriers) for cause in portion.lost().items())
     return largest([*bubbles, *work, *lost])
 
 
@@ -72,17 +72,17 @@ def _top(values: Mapping[Key, float]) -> Key:
 
 
 def _lost(
-    scope: Scope,
+    portion: Portion,
     cause: str,
     cycles: Mapping[int, float],
     waits: Sequence[tuple[int, model.Wait]],
     barriers: Mapping[int, model.Barrier],
 ) -> model.Finding:
-    share, site = scope.share(list(cycles.values())), _top(cycles)
+    share, site = portion.share(list(cycles.values())), _top(cycles)
     text = f"{percent(share)} of the time is lost to {describe_cause(cause)}."
     detail = _REMARKS.get(cause, "")
     if wait := next((it for at, it in waits if at == site and it.kind == cause), None):
-        several = len(scope.causes(site).keys() - {"wait_other"}) > 1
+        several = len(portion.causes(site).keys() - {"wait_other"}) > 1
         detail = (
             f"The costliest lasts {wait.cycles // wait.count:,} cycles on average and "
             f"{'most likely ' * several}ends on {wait.operation}, "
@@ -90,10 +90,10 @@ def _lost(
         )
     elif site in barriers:
         detail = _verdict(barriers[site])
-    place = f"{scope.place(site)}: {percent(scope.share(cycles[site]))} of the time"
+    place = f"{portion.place(site)}: {percent(portion.share(cycles[site]))} of the time"
     kind = f"stall_{cause}" if cause in _PIPE_NAMES else cause
     return model.Finding(
-        kind, share, f"{text} {detail}".strip(), place, scope.look_at_longest(site)
+        kind, share, f"{text} {detail}".strip(), place, portion.look_at_longest(site)
     )
 
 
@@ -109,31 +109,34 @@ def _verdict(barrier: model.Barrier) -> str:
     return f"At the costliest, {who} falls behind through {barrier.reason}{culprit}."
 
 
-def _work(scope: Scope) -> Iterator[model.Finding]:
+def _work(portion: Portion) -> Iterator[model.Finding]:
     for pipe, name in enumerate(_PIPE_NAMES):
-        rows = scope.rows[scope.work[scope.rows] == pipe]
+        rows = portion.rows[portion.work[portion.rows] == pipe]
         if not len(rows):
             continue
-        busy, mnemonics = scope.use["busy"][rows], [scope.sites.text(r).split()[0] for r in rows]
+        busy, mnemonics = (
+            portion.use["busy"][rows],
+            [portion.sites.text(r).split()[0] for r in rows],
+        )
         names, codes = np.unique(mnemonics, return_inverse=True)
         by_name = np.bincount(codes, busy)
         site = int(rows[(busy * (codes == by_name.argmax())).argmax()])
-        share = scope.share(busy)
+        share = portion.share(busy)
         text = f"The {Work(pipe).text} pipe is busy for {percent(share)} of the time"
-        if site >= scope.sites.first_placed:
+        if site >= portion.sites.first_placed:
             part = by_name.max() / max(by_name.sum(), 1)
             text += f", {percent(part)} of that with {names[by_name.argmax()]}"
-        look = scope.look_at_longest(site)
-        yield model.Finding(f"busy_{name}", share, text + ".", scope.place(site), look)
+        look = portion.look_at_longest(site)
+        yield model.Finding(f"busy_{name}", share, text + ".", portion.place(site), look)
 
 
-def _bubbles(scope: Scope, number: int, loop: model.Loop) -> Iterator[model.Finding]:
+def _bubbles(portion: Portion, number: int, loop: model.Loop) -> Iterator[model.Finding]:
     """Only for a loop whose busiest pipe is the matrix pipe: elsewhere its bubbles are no cost."""
-    rows = scope.in_loop(number)
-    busiest = np.bincount(scope.work[rows], scope.use["busy"][rows]).argmax()
+    rows = portion.in_loop(number)
+    busiest = np.bincount(portion.work[rows], portion.use["busy"][rows]).argmax()
     if loop.matrix_use is None or loop.matrix_use >= _FULL_USE or busiest != Work.MATRIX:
         return
-    by_cause = scope.by_cause("bubble", rows)
+    by_cause = portion.by_cause("bubble", rows)
     totals = {cause: sum(cycles.values()) for cause, cycles in by_cause.items()}
     idle, causes = sum(totals.values()), sorted(totals, key=lambda it: -totals[it])
     named = ", ".join(
@@ -141,13 +144,13 @@ def _bubbles(scope: Scope, number: int, loop: model.Loop) -> Iterator[model.Find
         for cause in causes[:_NAMED_BUBBLES]
         if totals[cause] >= _LEAST_SHARE * idle
     )
-    share, sighting = scope.share(idle), scope.profile.typical.sightings[number]
+    share, sighting = portion.share(idle), portion.profile.typical.sightings[number]
     yield model.Finding(
         "matrix_bubbles",
         share,
         f"{percent(share)} of the time goes to bubbles in the main loop, which keeps the matrix "
         f"pipe {percent(loop.matrix_use)} busy and takes {loop.iteration_cycles.median:,} cycles "
         f"per iteration. While the pipe is idle, the waves are in {named}.",
-        f"the loop at {loop.place}, above all {scope.place(_top(by_cause[causes[0]]))}",
-        scope.look(sighting.att, sighting.lane, sighting.start) + f" to {sighting.end:,}",
+        f"the loop at {loop.place}, above all {portion.place(_top(by_cause[causes[0]]))}",
+        portion.look(sighting.att, sighting.lane, sighting.start) + f" to {sighting.end:,}",
     )

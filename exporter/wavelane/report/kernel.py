@@ -14,7 +14,7 @@ from wavelane.analysis.sites import IS_RELEASED, PIPES, Work
 from wavelane.model import Ints, ints
 from wavelane.report import model
 from wavelane.report.findings import kernel_findings
-from wavelane.report.scope import Scope, unit
+from wavelane.report.portion import Portion, unit
 from wavelane.report.spread import spread
 
 
@@ -22,19 +22,21 @@ def kernels_of(profile: Profile) -> Iterator[model.Kernel]:
     workgroups = dict(profile.workgroups)
     traced = dict(zip(profile.waves.first.tolist(), profile.waves["count"].tolist(), strict=True))
     for number in sorted(workgroups.keys() | traced.keys()):
-        scope, name = Scope(profile, number), profile.sites.kernels[number]
-        loops, waits, barriers = dict(_loops(scope)), _waits(scope), _barriers(scope)
-        lost = {cause: scope.share(list(by.values())) for cause, by in scope.lost().items()}
-        busy = scope.use["busy"] * scope.has
+        portion, name = Portion(profile, number), profile.sites.kernels[number]
+        loops, waits, barriers = dict(_loops(portion)), _waits(portion), _barriers(portion)
+        lost = {cause: portion.share(list(by.values())) for cause, by in portion.lost().items()}
+        busy = portion.use["busy"] * portion.has
         yield model.Kernel(
             name=name,
             dispatch=profile.dispatch.id,
             target=profile.dispatch.target,
-            findings=kernel_findings(scope, loops, waits, barriers),
+            findings=kernel_findings(portion, loops, waits, barriers),
             traced_waves=traced.get(number, 0),
-            simd_cycles=round(scope.cycles),
+            simd_cycles=round(portion.cycles),
             workgroup_cycles=spread(workgroups[number]) if number in workgroups else None,
-            pipes={Work(p).name.lower(): scope.share(busy[scope.work == p]) for p in range(PIPES)},
+            pipes={
+                Work(p).name.lower(): portion.share(busy[portion.work == p]) for p in range(PIPES)
+            },
             lost={cause: it for cause, it in sorted(lost.items(), key=lambda it: -it[1]) if it},
             loops=sorted(loops.values(), key=lambda loop: -loop.share),
             waits=[wait for _, wait in waits],
@@ -44,82 +46,82 @@ def kernels_of(profile: Profile) -> Iterator[model.Kernel]:
                 for (kernel, region), sums in sorted(profile.regions.totals.items())
                 if kernel == name
             ],
-            lines=_lines(scope),
-            instructions=_instructions(scope),
+            lines=_lines(portion),
+            instructions=_instructions(portion),
             plots=[_plot(plot) for plot in profile.plots] if number in traced else [],
         )
 
 
-def _cost(scope: Scope, rows: Ints) -> model.Cost:
-    counts, use = scope.counts[rows], scope.use[rows]
+def _cost(portion: Portion, rows: Ints) -> model.Cost:
+    counts, use = portion.counts[rows], portion.use[rows]
     hits, latency, stall, idle = (int(counts[name].sum()) for name in COLUMNS)
     hidden, cycles = int(use["hidden"].sum()), int(use["cycles"].sum())
-    lost = scope.share(use["lost_launch"] + use["lost_idle"] + use["lost_stall"])
-    share = scope.share(use["time"])
+    lost = portion.share(use["lost_launch"] + use["lost_idle"] + use["lost_stall"])
+    share = portion.share(use["time"])
     return model.Cost(hits, latency, stall, idle, hidden, cycles - hidden, share, lost)
 
 
-def _instructions(scope: Scope) -> list[model.Instruction]:
-    sites, links, found = scope.sites, scope.profile.links, []
+def _instructions(portion: Portion) -> list[model.Instruction]:
+    sites, links, found = portion.sites, portion.profile.links, []
     waited_for = np.zeros(len(sites), np.int64)
     np.add.at(waited_for, links.second, links["cycles"])
-    for site in scope.rows.tolist():
+    for site in portion.rows.tolist():
         number, loop = site - sites.first_placed, sites.table["loop"][site]
         found.append(
             model.Instruction(
                 code_object_id=int(sites.program.code_object_ids[number]) if number >= 0 else None,
                 address=sites.address(site) if number >= 0 else None,
                 text=sites.text(site),
-                source=[model.Frame(*frame) for frame in scope.stacks[site]],
+                source=[model.Frame(*frame) for frame in portion.stacks[site]],
                 loop=sites.address(sites.loops["header"][loop]) if loop >= 0 else None,
-                cost=_cost(scope, ints([site])),
+                cost=_cost(portion, ints([site])),
                 waited_for=int(waited_for[site]),
             )
         )
     return sorted(found, key=lambda it: (it.code_object_id or 0, it.address or 0))
 
 
-def _lines(scope: Scope) -> list[model.Line]:
+def _lines(portion: Portion) -> list[model.Line]:
     own: dict[tuple[str, int], list[int]] = {}
     total: dict[tuple[str, int], list[int]] = {}
-    for site, stack in scope.stacks.items():
+    for site, stack in portion.stacks.items():
         for depth, line in enumerate(dict.fromkeys(frame[:2] for frame in stack)):
             total.setdefault(line, []).append(site)
             own.setdefault(line, []).extend([site] * (depth == 0))
     return [
-        model.Line(*line, _cost(scope, ints(own[line])), _cost(scope, ints(total[line])))
+        model.Line(*line, _cost(portion, ints(own[line])), _cost(portion, ints(total[line])))
         for line in sorted(total)
     ]
 
 
-def _loops(scope: Scope) -> Iterator[tuple[int, model.Loop]]:
-    profile, sites = scope.profile, scope.sites
+def _loops(portion: Portion) -> Iterator[tuple[int, model.Loop]]:
+    profile, sites = portion.profile, portion.sites
     repeated = {
         loop: lengths
         for loop, lengths in profile.iterations
-        if loop in profile.typical.sightings and scope.has[sites.loops["header"][loop]]
+        if loop in profile.typical.sightings and portion.has[sites.loops["header"][loop]]
     }
     main = main_loop(sites, {loop: lengths.total for loop, lengths in repeated.items()})
     for loop, lengths in repeated.items():
-        rows, header = scope.in_loop(loop), int(sites.loops["header"][loop])
+        rows, header = portion.in_loop(loop), int(sites.loops["header"][loop])
         mix, mnemonics = Counter[str](), Counter[str]()
-        for site, hits in zip(rows.tolist(), scope.counts["hits"][rows].tolist(), strict=True):
-            mix[Work(scope.work[site]).name.lower()] += hits
+        for site, hits in zip(rows.tolist(), portion.counts["hits"][rows].tolist(), strict=True):
+            mix[Work(portion.work[site]).name.lower()] += hits
             mnemonics[sites.text(site).partition(" ")[0]] += hits
         each = [
             {name: round(hits / lengths.count, 2) for name, hits in counts.most_common()}
             for counts in (mix, mnemonics)
         ]
-        time, bubble = (float(scope.use[name][rows].sum()) for name in ("time", "bubble"))
-        use = round(max(1 - bubble / max(time, 1), 0), 4) if _knows_matrix(scope, rows) else None
+        time, bubble = (float(portion.use[name][rows].sum()) for name in ("time", "bubble"))
+        use = round(max(1 - bubble / max(time, 1), 0), 4) if _knows_matrix(portion, rows) else None
         yield (
             loop,
             model.Loop(
                 address=sites.address(header),
-                place=scope.where(header),
+                place=portion.where(header),
                 depth=int(sites.loops["depth"][loop]),
                 is_main=loop == main,
-                share=scope.share(time),
+                share=portion.share(time),
                 entries=int(profile.entries["count"][profile.entries.rows_of(loop)].sum()),
                 iteration_cycles=spread(lengths),
                 mix=each[0],
@@ -129,31 +131,33 @@ def _loops(scope: Scope) -> Iterator[tuple[int, model.Loop]]:
         )
 
 
-def _knows_matrix(scope: Scope, rows: Ints) -> bool:
+def _knows_matrix(portion: Portion, rows: Ints) -> bool:
     """Later generations record a matrix instruction's cycles. gfx9 needs the table to have them."""
-    cycles = scope.sites.table["matrix_cycles"][rows[scope.work[rows] == Work.MATRIX]]
-    return len(cycles) > 0 and (scope.sites.program.generation > 9 or bool(cycles.all()))
+    cycles = portion.sites.table["matrix_cycles"][rows[portion.work[rows] == Work.MATRIX]]
+    return len(cycles) > 0 and (portion.sites.program.generation > 9 or bool(cycles.all()))
 
 
-def _waits(scope: Scope) -> list[tuple[int, model.Wait]]:
+def _waits(portion: Portion) -> list[tuple[int, model.Wait]]:
     """Each with the site of the wait, the costliest first."""
-    links, found = scope.profile.links, []
+    links, found = portion.profile.links, []
     columns = (links.first, links.second, links["charges"], links["cycles"], links["lead"])
-    chosen = scope.has[links.first] & (links["charges"] > 0)
+    chosen = portion.has[links.first] & (links["charges"] > 0)
     for site, operation, count, cycles, lead in np.stack(columns, axis=1)[chosen].tolist():
-        lost = scope.use["lost_stall"][site] * cycles / max(scope.counts["latency"][site], 1)
-        places = scope.place(site), scope.place(operation), scope.wait_kind(operation)
-        found.append((site, model.Wait(*places, count, cycles, lead // count, scope.share(lost))))
+        lost = portion.use["lost_stall"][site] * cycles / max(portion.counts["latency"][site], 1)
+        places = portion.place(site), portion.place(operation), portion.wait_kind(operation)
+        found.append((site, model.Wait(*places, count, cycles, lead // count, portion.share(lost))))
     return sorted(found, key=lambda it: (-it[1].lost_share, -it[1].cycles))
 
 
-def _barriers(scope: Scope) -> dict[int, model.Barrier]:
-    (culprits, ranks), found = scope.profile.blame, {}
-    for site in scope.rows[scope.sites.table["barrier"][scope.rows] & IS_RELEASED != 0].tolist():
+def _barriers(portion: Portion) -> dict[int, model.Barrier]:
+    (culprits, ranks), found = portion.profile.blame, {}
+    for site in portion.rows[
+        portion.sites.table["barrier"][portion.rows] & IS_RELEASED != 0
+    ].tolist():
         barrier = found[site] = model.Barrier(
-            place=scope.place(site),
-            lost_share=scope.share(scope.use["lost_stall"][site]),
-            cycles=int(scope.counts["latency"][site]),
+            place=portion.place(site),
+            lost_share=portion.share(portion.use["lost_stall"][site]),
+            cycles=int(portion.counts["latency"][site]),
             late_cycles=int(ranks["cycles"][ranks.rows_of(site)].sum()),
             last_wave=None,
             last_wave_share=0,
@@ -172,7 +176,9 @@ def _barriers(scope: Scope) -> dict[int, model.Barrier]:
             reason = int(np.bincount(reasons, cycles).argmax())
             barrier.reason = REASONS[reason]
             if reason != LATE_START:
-                barrier.culprit = scope.place(int(culprit[(cycles * (reasons == reason)).argmax()]))
+                barrier.culprit = portion.place(
+                    int(culprit[(cycles * (reasons == reason)).argmax()])
+                )
     return dict(sorted(found.items(), key=lambda it: (-it[1].lost_share, -it[1].cycles)))
 
 

@@ -8,7 +8,7 @@ from wavelane.analysis.gaps import Activity, gpu_activity
 from wavelane.analysis.launches import launch_latency
 from wavelane.codeobj.names import short_name
 from wavelane.readers.apitrace import domains
-from wavelane.readers.apitrace.run import Run
+from wavelane.readers.apitrace.selection import View
 from wavelane.report import model
 from wavelane.report.findings import largest
 from wavelane.report.spread import spread
@@ -17,9 +17,9 @@ from wavelane.report.words import counted, duration, percent
 _COLLECTIVE = re.compile(r"[nr]ccl|msccl", re.IGNORECASE)
 
 
-def run_of(run: Run) -> model.Run:
+def run_of(view: View) -> model.Run:
     kernels, transfers, calls, ranges = (list[model.Named]() for _ in range(4))
-    for (category, name), lengths in sorted(time_by_name(run).items(), key=lambda it: it[0]):
+    for (category, name), lengths in sorted(time_by_name(view).items(), key=lambda it: it[0]):
         if category == domains.KERNEL:
             kernels.append(model.Named(category, name, spread(lengths)))
         elif lengths.total:
@@ -29,16 +29,19 @@ def run_of(run: Run) -> model.Run:
     for table in (kernels, transfers, calls, ranges):
         table.sort(key=lambda it: -it.ns.total)
 
-    process, (start, end) = run.process, run.span or (0, 0)
+    run, process, numbering = view.run, view.run.process, view.options.agent_index_value
+    start, end = (
+        min(max(it + view.shift_ns, view.window[0]), view.window[1]) for it in run.span or (0, 0)
+    )
     gpus = [
-        _gpu("GPU" if agent is None else process.agent(agent).title("logical"), activity)
-        for agent, activity in gpu_activity(run).items()
+        _gpu("GPU" if agent is None else process.agent(agent).title(numbering), activity)
+        for agent, activity in gpu_activity(view).items()
     ]
     collective_ns = sum(it.ns.total for it in kernels if _COLLECTIVE.search(short_name(it.name)))
-    launch, queued = (spread(it, samples=1) if it else None for it in launch_latency(run))
-    name = [process.host, f"pid {process.pid}" if process.pid else run.files[0].name]
+    launch, queued = (spread(it, samples=1) if it else None for it in launch_latency(view))
+    origin = [process.host, f"pid {process.pid}" if process.pid else run.files[0].name]
     found = model.Run(
-        name=" ".join(filter(None, name)),
+        name=" ".join(filter(None, origin)),
         findings=[],
         span_ns=end - start,
         own_ns=max(end - start - collective_ns // max(len(gpus), 1), 0),

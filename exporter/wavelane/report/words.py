@@ -28,7 +28,8 @@ def base_name(path: str) -> str:
 
 def brief(instruction: str) -> str:
     """Registers say little out of context, but a wait's operands do."""
-    return instruction if instruction.startswith("s_") else instruction.partition(" ")[0]
+    is_waiting = instruction.startswith(("s_wait", "s_nop", "s_sleep"))
+    return instruction if is_waiting else instruction.partition(" ")[0]
 
 
 def clipped(text: str) -> str:

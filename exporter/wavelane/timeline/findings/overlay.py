@@ -9,7 +9,7 @@ from wavelane.analysis.barriers import LATE_START, REASONS, Barriers, Meetings
 from wavelane.analysis.issues import Issues
 from wavelane.analysis.loops import Loops, Typical, main_loop
 from wavelane.analysis.sites import PIPES, Sites, Work
-from wavelane.analysis.stretches import SLOTS, stretches_of
+from wavelane.analysis.stretches import SLOTS, Stretcher, Stretches, awaited
 from wavelane.analysis.waits import Waits
 from wavelane.analysis.workgroups import find_workgroups
 from wavelane.model import Column, Ints, Kind, Sink, ints
@@ -37,8 +37,9 @@ class Overlay:
         self._least_records = 1 if detailed else _RECORDS_PER_SLICE
         self._loops, self._typical = Loops(self._sites, self._least_records), Typical()
         workgroups = find_workgroups(engine.survey)
-        self._barriers = Barriers(self._sites, workgroups, engine.survey.is_traced)
+        self._barriers = Barriers(self._sites, workgroups, awaited(engine))
         self._waits, self._issues = Waits(self._sites), Issues(self._sites, engine)
+        self._for_arrows, self._for_rows = (Stretcher(self._sites, engine) for _ in range(2))
 
     def arrows(self, batch: Batch) -> tuple[Ints, Ints, Ints]:
         """Record rows in rising order, flow ids, and 1 where the flow leaves or 0 where it ends.
@@ -47,7 +48,7 @@ class Overlay:
         """
         if not self._detailed:
             return ints([]), ints([]), ints([])
-        links, joined, first = self._waits.add(stretches_of(batch, self._engine, self._sites))
+        links, joined, first = self._waits.add(self._for_arrows.of(batch))
         rows = np.concatenate((joined, links["wait"]))
         numbers = np.concatenate((first + np.arange(len(joined)), links["number"]))
         order = np.argsort(rows, kind="stable")
@@ -55,14 +56,11 @@ class Overlay:
         return rows[order], ids[order], ints(order < len(joined))
 
     def add(self, batch: Batch) -> None:
-        stretches = stretches_of(batch, self._engine, self._sites)
-        self._draw_laps(self._loops.add(stretches))
-        self._draw_meetings(self._barriers.add(stretches))
-        if self._detailed:
-            self._draw_pipes(self._issues.add(stretches))
+        self._draw(self._for_rows.of(batch))
 
     def finish(self) -> tuple[int, int] | None:
         """The first and last cycle of a few typical iterations of the hottest loop, if any."""
+        self._draw(self._for_rows.ends())
         self._draw_meetings(self._barriers.finish())
         if self._detailed:
             self._draw_pipes(self._issues.finish())
@@ -70,13 +68,19 @@ class Overlay:
             return None
         *_, start, end = self._typical.sightings[loop]
         margin = (end - start) * (_ITERATIONS_IN_VIEW - 1) // 2
-        first, last = self._engine.dispatch.span_cycles
+        first, last = self._engine.chosen_span_cycles
         return max(start - margin, first), min(end + margin, last)
 
     @property
     def loop_cycles(self) -> int:
         """The wave cycles of the longest-running loop, to choose among engines."""
         return max(self._typical.cycles.values(), default=0)
+
+    def _draw(self, stretches: Stretches) -> None:
+        self._draw_laps(self._loops.add(stretches))
+        self._draw_meetings(self._barriers.add(stretches))
+        if self._detailed:
+            self._draw_pipes(self._issues.add(stretches))
 
     def _draw_laps(self, laps: NDArray[Any]) -> None:
         is_whole_run = (laps["iteration"] == 0) & (laps["is_last"] == 1)

@@ -11,9 +11,8 @@ from wavelane.analysis.stretches import SLOTS
 from wavelane.model import Ints, Sink, Track, ints
 from wavelane.readers.att.trace import Engine
 from wavelane.timeline.att.labels import add_plain_labels
-from wavelane.timeline.att.tracks import TRACED, FlatTracks
+from wavelane.timeline.att.tracks import TRACED, FlatTracks, Row
 
-_RANKS_PER_SLOT = 2
 _PIPES_RANK, _VERDICTS_RANK = TRACED + 10_000, TRACED - 1
 _VERDICTS = "From the first wave's arrival at a barrier to the last one's, named by what held it."
 
@@ -24,12 +23,12 @@ class Rows:
         self._ids: dict[tuple[str, int], int] = {}
 
     def loops(self, lane: Ints, depth: Ints) -> Ints:
-        """Right under the slot's row. Each depth is a lane of its own."""
+        """Loops inside loops go on further lanes of the slot's row."""
 
         def track(key: int) -> Track:
             lane = key // MAX_DEPTH
             name = f"SIMD {lane // SLOTS} slot {lane % SLOTS} loops"
-            return Track(name, rank=TRACED + _RANKS_PER_SLOT * lane + 1)
+            return Track(name, rank=TRACED + len(Row) * lane + Row.LOOPS)
 
         return self._tracks("loops", lane * MAX_DEPTH + depth, track)
 

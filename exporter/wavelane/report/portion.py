@@ -8,7 +8,7 @@ from wavelane.analysis.profile import Profile
 from wavelane.analysis.sites import Work
 from wavelane.analysis.sources import stacks_of
 from wavelane.analysis.stretches import SLOTS
-from wavelane.model import Ints
+from wavelane.model import Ints, ints
 from wavelane.readers.att.trace import Engine
 from wavelane.report import words
 from wavelane.timeline.att.tracks import unit_name
@@ -20,7 +20,7 @@ _WAIT_OF_QUEUE = {
 }
 
 
-class Scope:
+class Portion:
     """A function that several kernels call goes to one of them."""
 
     def __init__(self, profile: Profile, kernel: int) -> None:
@@ -38,7 +38,7 @@ class Scope:
 
     def in_loop(self, loop: int) -> Ints:
         innermost = self.sites.table["loop"][self.rows]
-        return self.rows[(innermost >= loop) & (innermost <= self.sites.loops["last"][loop])]
+        return ints(self.rows[(innermost >= loop) & (innermost <= self.sites.loops["last"][loop])])
 
     def where(self, site: int) -> str:
         if site < self.sites.first_placed:
