@@ -74,6 +74,15 @@ def test_records_and_times_are_kept(generation, indices):
     assert rows(part.survey.realtime, "shader_clock realtime_clock") == [(8, 70), (60000, 670)]
 
 
+def test_a_cut_does_not_grow_with_what_came_before():
+    def size(count):
+        steps = ["userdata value=1", "userdata addr=0xC343 value=1", "dispatch entry=0x100"]
+        script = "\n".join(f"{100 * i} {step}" for i in range(count) for step in steps)
+        return len(cut(Decoded("gfx12", script), count).data)
+
+    assert size(10) == size(100)
+
+
 def test_gfx9_cuts_between_a_reset_and_its_timestamp():
     script = f"""
         100 misc what=1

@@ -46,7 +46,7 @@ def needed_tokens(survey: Survey, starts: Ints, stops: Ints) -> Tokens:
     nearest_samples = rows[is_edge[:-1] | is_edge[1:]]
 
     packets, clock = (writes.register == register for register in USER_REGISTERS)
-    is_user_data = clock | packets & (tokens["position"] <= _last_news(survey))
+    is_user_data = clock & (layout is GFX9) | packets & (tokens["position"] <= _last_news(survey))
     user_data = np.flatnonzero(is_user_data & (tokens["kind"] == Kind.REG))
     rows = np.unique(np.concatenate((last_writes, nearest_samples, user_data)))
     return tokens[rows]

@@ -106,7 +106,7 @@ def scan(
             skipped, clock = np.int64(stride.skipped), clock + np.int64(stride.cycles)
             token.time, token.word = clock, word >> 4 * skipped
             token.position, token.kind = start + at + skipped, stride.kind
-            count, at = count + np.int64(stride.kept), at + np.int64(stride.nibbles)
+            count, at = count + int(stride.kept), at + np.int64(stride.nibbles)
             stride = strides[word >> np.int64(stride.size_bits) & STRIDE_MASK]
 
         word = _word_at(data, at)

@@ -73,7 +73,7 @@ FIELDS = jit.struct(
 
 def pack(low: int, high: int) -> int:
     """Bits `low` to `high`, both included, as `bits` takes them."""
-    return (2 ** (high - low + 1) - 1) << 6 | low
+    return ((1 << high - low + 1) - 1) << 6 | low
 
 
 def extract(word: Word, packed: int | Word) -> Word:
