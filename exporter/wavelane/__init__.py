@@ -8,11 +8,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["Capture", "Conversion", "WavelaneError", "convert", "load"]
+__all__ = ["Capture", "Conversion", "Pointer", "Recorder", "WavelaneError", "convert", "load"]
 
 _HOMES = {
     "Capture": "wavelane.api.capture",
     "Conversion": "wavelane.api.conversion",
+    "Pointer": "wavelane.recorder",
+    "Recorder": "wavelane.recorder",
     "WavelaneError": "wavelane.diagnostics",
     "convert": "wavelane.api.conversion",
     "load": "wavelane.api.capture",
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     from wavelane.api.capture import Capture, load
     from wavelane.api.conversion import Conversion, convert
     from wavelane.diagnostics import WavelaneError
+    from wavelane.recorder import Pointer, Recorder
 else:
 
     def __getattr__(name: str) -> Any:

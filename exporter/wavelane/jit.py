@@ -10,7 +10,7 @@ import hashlib
 import mmap
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -58,6 +58,12 @@ def struct(*names: str, **others: Any) -> np.dtype[Any]:
 def structs(count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
     """Zeroed records, whose fields are attributes both in kernels and with the JIT off."""
     return np.zeros(count, dtype)
+
+
+def joined(parts: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """Concatenate records as plain bytes. NumPy would copy them field by field, far more slowly."""
+    raw = np.dtype((np.void, parts[0].itemsize))
+    return np.concatenate([part.view(raw) for part in parts]).view(parts[0].dtype)
 
 
 def sparse_structs(count: int, dtype: np.dtype[Any]) -> NDArray[Any]:

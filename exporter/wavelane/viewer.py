@@ -3,8 +3,10 @@
 import contextlib
 import json
 import os
+import re
 import secrets
 import shutil
+from collections.abc import Sequence
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -44,7 +46,15 @@ class TraceServer(ThreadingHTTPServer):
 
     allow_reuse_address = os.name != "nt"  # On Windows that would take a port which is in use.
 
-    def __init__(self, trace: Path, ui: str = PERFETTO_UI, port: int = UI_PORT) -> None:
+    def __init__(
+        self,
+        trace: Path,
+        ui: str = PERFETTO_UI,
+        port: int = UI_PORT,
+        focus: tuple[int, int, Sequence[str]] | None = None,
+    ) -> None:
+        """`focus` is the start and end of the first view, and the names of the groups to expand."""
+        self._view = _view(*focus) if focus else ""
         parts = urlsplit(ui)
         if parts.scheme not in ("http", "https") or not parts.netloc:
             raise WavelaneError(f"{ui} is no web address.\nGive one like {PERFETTO_UI}.")
@@ -63,17 +73,23 @@ class TraceServer(ThreadingHTTPServer):
         """What to open in the browser."""
         local = f"http://{_HOST}:{self.server_port}"
         if self.server_port == UI_PORT:
-            return f"{self.ui}/#!/?url={local}{self.trace_path}"
+            return f"{self.ui}/#!/?url={local}{self.trace_path}{self._view}"
         return local + self.launcher_path
 
     def launcher(self) -> bytes:
         settings = {
-            "ui": self.ui,
+            "ui": f"{self.ui}/#!/?{self._view[1:]}",
             "origin": self.origin,
             "trace": self.trace_path,
             "title": self.trace.name,
         }
         return _LAUNCHER.replace("SETTINGS", json.dumps(settings).replace("<", "\\u003c")).encode()
+
+
+def _view(start: int, end: int, groups: Sequence[str]) -> str:
+    names = "|".join(re.sub(r"\W", r"\\\g<0>", name) for name in groups)
+    expand = [{"id": "dev.perfetto.ExpandTracksByRegex", "args": [f"^({names})$"]}]
+    return f"&visStart={start}&visEnd={end}&startupCommands={quote(json.dumps(expand), safe='')}"
 
 
 class _Handler(BaseHTTPRequestHandler):

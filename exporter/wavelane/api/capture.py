@@ -1,27 +1,38 @@
 """`wavelane.load`: what the inputs hold, as tables and as a description."""
 
 import contextlib
+import functools
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from wavelane.api.refusal import NOT_A_CAPTURE, nothing_to_read
+from wavelane import filters
+from wavelane.analysis.tables import hotspots
+from wavelane.api import refusal
 from wavelane.diagnostics import Diagnostic, Diagnostics, WavelaneError
 from wavelane.output import replacing
+from wavelane.readers.apitrace.find import Found, find_runs
 from wavelane.readers.att import doctor
-from wavelane.readers.att.code import is_code_object
 from wavelane.readers.att.find import find_dispatches, is_buffer
-from wavelane.readers.att.select import select_dispatches
-from wavelane.readers.att.tables import TABLES, Columns
+from wavelane.readers.att.scope import FOREVER, Scope
+from wavelane.readers.att.select import Choice, select_dispatches
+from wavelane.readers.att.tables import TABLES as DECODED_TABLES
+from wavelane.readers.att.tables import Columns
 from wavelane.readers.att.trace import engines_of
-from wavelane.readers.sources import Input, Sources
+from wavelane.readers.sources import Input, Sources, natural_key
 
 if TYPE_CHECKING:
     import pyarrow
 
+    from wavelane.readers.apitrace.run import Run
+
 INFO_VERSION = 1
+TABLES = {**DECODED_TABLES, "hotspots": hotspots}
 StrPath = str | os.PathLike[str]
+Numbers = int | Iterable[int]
+_OUTPUT_SUFFIXES = (".pftrace", ".parquet", ".csv", ".html", ".md", ".db", ".json")
 
 
 class Capture:
@@ -34,22 +45,25 @@ class Capture:
     def __init__(
         self,
         sources: Sources,
-        gpus: list[int],
-        dispatch_ids: list[int],
-        kernel: str | None,
-        code_objects: list[str],
+        choice: Choice,
+        code_objects: Sequence[str],
+        api_options: filters.Options,
     ) -> None:
-        self._sources, self._diagnostics = sources, Diagnostics()
-        found = find_dispatches(sources.files, code_objects, self._diagnostics)
-        self._dispatches = select_dispatches(found, gpus, dispatch_ids, kernel) if found else []
-        if not found:
-            raise nothing_to_read(sources)
-        for file in sources.files:
-            if file.named and not is_buffer(file) and not is_code_object(file):
-                self._diagnostics.add(NOT_A_CAPTURE, file.name)
-        for dispatch in self._dispatches:
-            doctor.examine(dispatch, self._diagnostics)
-        self._paths = [file.path for file in sources.files if file.named or _is_read(file.path)]
+        self._sources, self._api_options, self._diagnostics = sources, api_options, Diagnostics()
+        with self._reading():
+            try:
+                found = find_dispatches(sources.files, code_objects, self._diagnostics)
+            except WavelaneError:
+                if not self._diagnostics or not self._runs:  # No buffer is readable, nor all else.
+                    raise
+                found = []
+            if not found and not self._runs:
+                raise refusal.nothing_to_read(sources, self._found.refused)
+            self._dispatches = select_dispatches(found, choice)
+            for dispatch in self._dispatches:
+                doctor.examine(dispatch, self._diagnostics)
+            if any(file.named and not is_buffer(file) for file in sources.files):
+                refusal.note_unused(sources, self._found, self._diagnostics)
 
     def __enter__(self) -> Self:
         return self
@@ -62,70 +76,136 @@ class Capture:
 
     @property
     def tables(self) -> list[str]:
-        """The names that `table` and `export` take."""
-        return list(TABLES)
+        """The names that `table` and `export` take for these inputs."""
+        names = list(TABLES) if self._dispatches else []
+        with self._reading():
+            if self._runs:
+                from wavelane.readers.apitrace.tables import TABLE_NAMES
+
+                names += TABLE_NAMES
+        return names
 
     @property
     def diagnostics(self) -> list[Diagnostic]:
         """What has been found wrong so far. After `info` or a conversion, that is everything."""
-        return list(self._diagnostics)
+        named = self._sources.as_named
+        entries = [
+            replace(it, file=named(it.file), detail=named(it.detail)) for it in self._diagnostics
+        ]
+        return sorted(entries, key=lambda it: natural_key(it.file))
 
     def table(self, name: str) -> "pyarrow.Table":
         """A whole table in memory. `.to_pandas()` and `polars.from_arrow` take it from there."""
         from wavelane.writers.tables import to_arrow
 
-        with reading():
+        with self._reading():
             return to_arrow(self._batches(name))
 
     def export(self, name: str, output: StrPath) -> int:
         """Stream a table to a `.csv` or `.parquet` file. Return the number of rows."""
         from wavelane.writers.tables import SUFFIXES, write_table
 
-        path, batches = Path(output), self._batches(name)
+        path = Path(output)
         if path.suffix.lower() not in SUFFIXES:
             raise WavelaneError(f"{path} names no table format.\nEnd it in .csv or .parquet.")
-        with reading(), replacing(path, self._paths) as scratch:
-            return write_table(batches, scratch, path.suffix.lower())
+        with self._reading():
+            batches = self._batches(name)
+            with replacing(path, self._paths) as scratch:
+                return write_table(batches, scratch, path.suffix.lower())
 
     def info(self) -> dict[str, Any]:
         """What `wavelane info --json` prints; schemas/info.schema.json describes it."""
-        with reading():
-            thread_traces = [doctor.describe(dispatch) for dispatch in self._dispatches]
+        with self._reading():
+            has_kernels = any("kernel_dispatch" in run.categories for run in self._runs)
+            thread_traces = [doctor.describe(it, has_kernels) for it in self._dispatches]
+            api_traces = []
+            if self._runs:
+                from wavelane.readers.apitrace.tables import summary
+
+                api_traces = [summary(run) for run in self._runs]
+            for entry in api_traces:
+                entry["files"] = [self._sources.as_named(file) for file in entry["files"]]
         return {
             "version": INFO_VERSION,
             "inputs": self._sources.names,
             "thread_traces": thread_traces,
+            "api_traces": api_traces,
             "diagnostics": [entry.as_json() for entry in self.diagnostics],
         }
 
-    def _batches(self, name: str) -> Iterator[Columns]:
-        if name not in TABLES:
-            raise WavelaneError(
-                f"there is no table {name}.\nChoose from: {', '.join(self.tables)}."
+    @functools.cached_property
+    def _found(self) -> Found:
+        """API traces are read only when wanted: a thread trace's tables have no use for them."""
+        return find_runs([file.path for file in self._sources.files], self._diagnostics)
+
+    @property
+    def _runs(self) -> "list[Run]":
+        return self._found.runs
+
+    @property
+    def _paths(self) -> Iterator[Path]:
+        """The files that no output may replace. An earlier output in an input folder is none."""
+        for file in self._sources.files:
+            describes = (
+                file.path.name == "case.json" or file.path.with_name("filenames.json").exists()
             )
-        return TABLES[name](engines_of(self._dispatches))
+            if file.named or describes or file.path.suffix.lower() not in _OUTPUT_SUFFIXES:
+                yield file.path
+        yield from (file for run in self._runs for file in run.files)
+
+    def _batches(self, name: str) -> Iterator[Columns]:
+        if name in TABLES and self._dispatches:
+            return TABLES[name](engines_of(self._dispatches))
+        if name not in self.tables:
+            raise WavelaneError(
+                f"{', '.join(self._sources.names)} has no table {name}.\n"
+                f"Choose from: {', '.join(self.tables)}."
+            )
+        from wavelane.readers.apitrace.tables import table_batches
+
+        return table_batches(self._runs, name, self._api_options, self._diagnostics)
+
+    @contextlib.contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            with reading():
+                yield
+        except WavelaneError as error:
+            error.args = (self._sources.as_named(str(error)),)
+            raise
 
 
 def load(
     inputs: Input | Iterable[Input],
     *,
-    dispatch: int | Iterable[int] = (),
+    dispatch: Numbers = (),
     kernel: str | None = None,
-    gpu: int | Iterable[int] = (),
-    code_objects: Iterable[StrPath] = (),
+    gpu: Numbers = (),
+    se: Numbers = (),
+    cu: Numbers = (),
+    simd: Numbers = (),
+    wave: Numbers = (),
+    cycles: tuple[int | None, int | None] = (None, None),
+    code_objects: StrPath | Iterable[StrPath] = (),
+    **api_filters: Any,
 ) -> Capture:
     """Open captures: files, folders, archives, a file's bytes, or a mapping of names to bytes.
 
-    `dispatch`, `gpu` and the regular expression `kernel` choose among thread traces. Each of
-    `code_objects` is `FILE` or `FILE@ADDRESS`. Raises `WavelaneError` if nothing can be read.
+    The named keywords choose within thread traces, as the flags of the same names do. Further
+    ones are the filters for API traces. Raises `WavelaneError` if nothing can be read.
     """
     is_one = isinstance(inputs, str | os.PathLike | bytes | bytearray | memoryview | Mapping)
     if isinstance(code_objects, str | os.PathLike):
         code_objects = [code_objects]
+    start, end = cycles[0] or 0, FOREVER if cycles[1] is None else cycles[1]
+    if not 0 <= start < end <= FOREVER:
+        raise WavelaneError(f"the cycles from {start} to {end} are no stretch of time.")
+    scope = Scope(_numbers(cu), _numbers(simd), _numbers(wave), start, end)
+    choice = Choice(_numbers(gpu), _numbers(dispatch), kernel, _numbers(se), scope)
+    api_options = filters.make_options(**api_filters)
     with reading():
         sources = Sources([inputs] if is_one else inputs)  # type: ignore[list-item, arg-type]
-        arguments = [os.fspath(argument) for argument in code_objects]
-        return Capture(sources, _numbers(gpu), _numbers(dispatch), kernel, arguments)
+    return Capture(sources, choice, [os.fspath(it) for it in code_objects], api_options)
 
 
 @contextlib.contextmanager
@@ -138,10 +218,5 @@ def reading() -> Iterator[None]:
         raise WavelaneError(f"cannot read {name}: {error.strerror or error}.") from error
 
 
-def _numbers(given: int | Iterable[int]) -> list[int]:
-    return list(given) if isinstance(given, Iterable) else [given]
-
-
-def _is_read(path: Path) -> bool:
-    """Whether a file in an input folder may be part of the capture, not an earlier output."""
-    return path.suffix.lower() in (".att", ".out", ".co", ".hsaco", ".json", ".txt")
+def _numbers(given: Numbers) -> tuple[int, ...]:
+    return tuple(given) if isinstance(given, Iterable) else (given,)

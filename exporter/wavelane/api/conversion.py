@@ -1,82 +1,176 @@
-"""`wavelane.convert`: inputs to one Perfetto trace."""
+"""`wavelane.convert`: inputs to a Perfetto trace, or to one of the other formats."""
 
-import os
+import contextlib
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
-from wavelane.api.capture import Capture, StrPath, load, reading
-from wavelane.diagnostics import Diagnostic
+from wavelane.api.capture import Capture, StrPath, load
+from wavelane.api.traces import DEFAULT_MAX_SLICES, write_perfetto
+from wavelane.diagnostics import Diagnostic, Problem, WavelaneError
 from wavelane.output import replacing
-from wavelane.pftrace.writer import TraceWriter
-from wavelane.readers.att.trace import engines_of
 from wavelane.readers.sources import Input
-from wavelane.timeline.att import draw
+from wavelane.threads import usable_cores
+from wavelane.timeline.att.options import Analyses, Detail, Options
+from wavelane.timeline.compose import Counts, Focus, Timeline
+from wavelane.timeline.parts import MIN_SLICES
 
-_RELATIVE_TIMES_FROM_BYTES = 16 << 20
-"""Beyond this much input, a small file matters more than a first screen that opens by itself."""
+if TYPE_CHECKING:
+    from wavelane.readers.apitrace.run import Run
+    from wavelane.readers.att.trace import Dispatch
+
+Format = Literal["perfetto", "chrome", "rocpd"]
+Clock = Literal["auto", "cycles", "ns"]
+
+_CHOICES = {"format": Format, "detail": Detail, "clock": Clock, "analyses": Analyses}
+_ALL_ANALYSES_UP_TO_BYTES = 1 << 20
+
+LEFT_OUT = Problem(
+    "left_out",
+    "This input is left out: API traces have no place on an axis of cycles, and thread traces "
+    "none in a rocpd database.",
+    loses_data=False,
+)
 
 
 @dataclass(frozen=True)
 class Conversion:
-    """What `convert` wrote."""
+    """What `convert` wrote. Sizes and counts include any `parts`; `path` is then the overview."""
 
     path: Path
     size_bytes: int
-    slices: int
     dispatches: int
+    api_records: int
     waves: int
     traced_waves: int
     instructions: int
+    analyses: Analyses
+    """Those that were drawn, if `auto` had to choose."""
     diagnostics: list[Diagnostic]
+    _focus: Focus | None = field(default=None, repr=False)
+    parts: list[Path] = field(default_factory=list)
 
 
 def convert(
     inputs: Capture | Input | Iterable[Input],
     output: StrPath,
     *,
+    format: Format = "perfetto",
+    detail: Detail = "instructions",
+    clock: Clock = "auto",
+    shader_mhz: float | None = None,
     tree: bool = False,
     wave_states: bool = False,
+    source_lines: bool = False,
+    analyses: Analyses = "auto",
+    max_slices: int = DEFAULT_MAX_SLICES,
+    jobs: int | None = None,
     progress: Callable[[float], None] | None = None,
     **selection: Any,
 ) -> Conversion:
-    """Write a Perfetto trace. `output` is replaced only once the new trace is whole.
+    """Write a trace. `output` is replaced only once the new one is whole.
 
-    `inputs` and further keywords are those of `load`. `tree` gives every level of the hardware a
-    group; `wave_states` adds a row of states per wave slot. `progress` gets the fraction done.
+    The keywords are the flags of `wavelane convert`. Those not named here go to `load`, as do
+    `inputs`. `progress` gets the fraction of the thread traces that is done.
     """
-    if not isinstance(inputs, Capture):
-        with load(inputs, **selection) as capture:
-            return convert(capture, output, tree=tree, wave_states=wave_states, progress=progress)
-    if selection:
+    _check(
+        {"format": format, "detail": detail, "clock": clock, "analyses": analyses},
+        shader_mhz,
+        max_slices,
+        jobs,
+    )
+    if isinstance(inputs, Capture) and selection:
         raise TypeError(f"give {', '.join(selection)} to load(), which made this Capture")
+    opened = (
+        contextlib.nullcontext(inputs) if isinstance(inputs, Capture) else load(inputs, **selection)
+    )
+    with opened as capture, capture._reading():
+        path, parts = Path(output), list[Path]()
+        dispatches, runs = _drawable(capture, format, clock)
+        analyses = _affordable(dispatches) if analyses == "auto" else analyses
+        timeline = Timeline(
+            dispatches,
+            runs,
+            Options(detail, tree, wave_states, source_lines, analyses),
+            capture._api_options,
+            capture._diagnostics,
+            in_ns=clock == "ns" or shader_mhz is not None,
+            shader_mhz=shader_mhz,
+            jobs=jobs or usable_cores(),
+            progress=progress or (lambda _: None),
+        )
+        if format == "perfetto":
+            counts, parts = write_perfetto(timeline, path, list(capture._paths), max_slices)
+        else:
+            counts = (_write_chrome if format == "chrome" else _write_rocpd)(
+                timeline, path, capture
+            )
+        return Conversion(
+            path=path,
+            size_bytes=sum(file.stat().st_size for file in [path, *parts]),
+            dispatches=len(timeline.dispatches),
+            diagnostics=capture.diagnostics,
+            api_records=counts.api_records,
+            waves=counts.waves,
+            traced_waves=counts.traced_waves,
+            instructions=counts.instructions,
+            analyses=analyses,
+            parts=parts,
+            _focus=counts.focus,
+        )
 
-    capture, path, done = inputs, Path(output), 0
-    total = sum(engine.size_bytes for engine in engines_of(capture._dispatches))
 
-    def advance(size_bytes: int) -> None:
-        nonlocal done
-        done += size_bytes
-        if progress:
-            progress(done / total)
+def _affordable(dispatches: "list[Dispatch]") -> Analyses:
+    size_bytes = sum(engine.size_bytes for it in dispatches for engine in it.traced_engines)
+    return "all" if size_bytes <= _ALL_ANALYSES_UP_TO_BYTES else "light"
 
-    is_large, threads = total > _RELATIVE_TIMES_FROM_BYTES, min((os.cpu_count() or 1) - 1, 3)
+
+def _drawable(capture: Capture, format: Format, clock: Clock) -> "tuple[list[Dispatch], list[Run]]":
+    dispatches, runs = capture._dispatches, capture._runs
+    if dispatches:  # Beside a thread trace there may be no more than a list of agents.
+        runs = [run for run in runs if run.span]
+    if format == "rocpd":
+        if not runs:
+            raise WavelaneError(
+                "a rocpd database has no place for thread traces.\nUse --format perfetto."
+            )
+        for dispatch in dispatches:
+            capture._diagnostics.add(LEFT_OUT, dispatch.engines[0].name)
+        return [], runs
+    if clock == "cycles":
+        if not dispatches:
+            raise WavelaneError("API traces have no cycles.\nLeave out --clock cycles.")
+        for run in runs:
+            capture._diagnostics.add(LEFT_OUT, str(run.files[0]))
+        return dispatches, []
+    return dispatches, runs
+
+
+def _write_chrome(timeline: Timeline, path: Path, capture: Capture) -> Counts:
+    from wavelane.writers.chrome import ChromeWriter
+
     with (
-        reading(),
         replacing(path, capture._paths) as scratch,
         scratch.open("wb") as file,
-        TraceWriter(file, relative_times=is_large, threads=threads) as writer,
+        ChromeWriter(file) as writer,
     ):
-        options = draw.Options(tree, wave_states)
-        drawn = draw.draw(writer, capture._dispatches, options, capture._diagnostics, advance)
-    return Conversion(
-        path=path,
-        size_bytes=path.stat().st_size,
-        slices=writer.slices,
-        dispatches=len(capture._dispatches),
-        waves=drawn.traced_waves + drawn.other_waves,
-        traced_waves=drawn.traced_waves,
-        instructions=drawn.instructions,
-        diagnostics=capture.diagnostics,
-    )
+        return timeline.draw(writer)
+
+
+def _write_rocpd(timeline: Timeline, path: Path, _: Capture) -> Counts:
+    from wavelane.writers.rocpd import write_rocpd
+
+    return Counts(write_rocpd(timeline.runs, path, timeline.api_options, timeline.diagnostics))
+
+
+def _check(chosen: dict[str, str], mhz: float | None, max_slices: int, jobs: int | None) -> None:
+    for name, value in chosen.items():
+        if value not in (choices := get_args(_CHOICES[name])):
+            raise WavelaneError(f"--{name} cannot be {value}.\nChoose from: {', '.join(choices)}.")
+    if mhz is not None and (chosen["clock"] == "cycles" or not 1 <= mhz <= 20_000):
+        raise WavelaneError("--shader-mhz takes 1 to 20,000, and is of no use with --clock cycles.")
+    if max_slices and max_slices < MIN_SLICES:
+        raise WavelaneError(f"--max-slices takes at least {MIN_SLICES:,}, or 0 for no limit.")
+    if jobs is not None and jobs < 1:
+        raise WavelaneError("--jobs takes at least 1.")

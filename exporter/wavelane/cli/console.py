@@ -4,7 +4,7 @@ import contextlib
 import re
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TextIO
 
 from wavelane.diagnostics import Diagnostic
@@ -30,7 +30,11 @@ def error(text: str) -> None:
     note("error: " + text.replace("\n", "\n       "))
 
 
-def warn(diagnostics: Iterable[Diagnostic], strict: bool) -> int:
+def status(diagnostics: Iterable[Diagnostic], strict: bool) -> int:
+    return int(strict and any(entry.problem.loses_data for entry in diagnostics))
+
+
+def warn(diagnostics: Sequence[Diagnostic], strict: bool = False) -> int:
     """Print one warning per kind of problem. Return the exit status."""
     by_problem: dict[str, list[Diagnostic]] = {}
     for entry in diagnostics:
@@ -40,7 +44,7 @@ def warn(diagnostics: Iterable[Diagnostic], strict: bool) -> int:
         if more := len(entries[_FILES_NAMED:]):
             places.append(f"and {more} more files")
         note("\n         ".join([f"warning: {entries[0].problem.message}", *places]))
-    return int(strict and any(entries[0].problem.loses_data for entries in by_problem.values()))
+    return status(diagnostics, strict)
 
 
 def count(number: int, noun: str) -> str:

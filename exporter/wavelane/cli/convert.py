@@ -2,53 +2,122 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
 from wavelane.cli import console
 from wavelane.cli.options import Inputs, Look, Selection, Strict
+from wavelane.diagnostics import WavelaneError
+
+if TYPE_CHECKING:
+    from wavelane.api.conversion import Conversion
+
+Format = Literal["perfetto", "chrome", "rocpd"]
+_DRAWN = {
+    "all": "It shows loops, barrier verdicts, pipe lanes and arrows from loads to waits.",
+    "light": "It shows loops and barrier verdicts; --analyses all adds pipe lanes and wait arrows.",
+}
+_SUFFIXES = {"perfetto": ".pftrace", "chrome": ".json", "rocpd": ".db"}
 
 
 def convert(
-    inputs: Inputs,
+    inputs: Annotated[Inputs | None, Parameter(show_default=False)] = None,
     /,
     *,
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    format: Annotated[Format, Parameter(alias="-f")] = "perfetto",
+    more_inputs: Annotated[
+        list[Path] | None, Parameter(name=["--input", "-i"], consume_multiple=True)
+    ] = None,
+    output_path: Annotated[Path | None, Parameter(alias="-d")] = None,
     strict: Strict = False,
     selection: Selection | None = None,
     look: Look | None = None,
 ) -> int:
-    """Write a Perfetto trace.
+    """Write a Perfetto trace of thread traces, API traces or both.
 
     Example: wavelane convert att_output/ --kernel gemm -o gemm.pftrace
 
     Parameters
     ----------
     output
-        The trace to write. By default, the first input's name with .pftrace, in this folder.
+        The file to write. By default it is named after the first input.
+    format
+        A Perfetto trace, Chrome JSON, or a rocpd database.
+    more_inputs
+        Inputs, as `rocpd convert` takes them.
+    output_path
+        The folder to write in. By default, this one.
     """
-    return write_trace(inputs, output or Path(trace_name(inputs[0])), strict, selection, look)
+    inputs = [*(inputs or []), *(more_inputs or [])]
+    if not inputs:
+        raise WavelaneError("no INPUT was given.\nName a capture's folder, archive or files.")
+    output = (output_path or Path()) / (output or trace_name(inputs[0], _SUFFIXES[format]))
+    return write_trace(inputs, output, strict, selection, look, format)
 
 
-def trace_name(first_input: Path) -> str:
+def trace_name(first_input: Path, suffix: str = ".pftrace") -> str:
     path = first_input.resolve()
     name = path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
-    return f"{name or 'wavelane'}.pftrace"
+    return f"{name or 'wavelane'}{'.wavelane' * (path.name == name + suffix)}{suffix}"
 
 
 def write_trace(
-    inputs: list[Path], output: Path, strict: bool, selection: Selection | None, look: Look | None
+    inputs: list[Path],
+    output: Path,
+    strict: bool,
+    selection: Selection | None,
+    look: Look | None,
+    format: Format = "perfetto",
 ) -> int:
+    return console.status(converted(inputs, output, selection, look, format).diagnostics, strict)
+
+
+def converted(
+    inputs: list[Path],
+    output: Path,
+    selection: Selection | None,
+    look: Look | None,
+    format: Format = "perfetto",
+) -> "Conversion":
+    """Convert, with progress, warnings and a closing summary."""
     from wavelane.api import conversion
 
     with console.working() as progress, (selection or Selection()).load(inputs) as capture:
-        result = conversion.convert(capture, output, progress=progress, **asdict(look or Look()))
-    status, count = console.warn(result.diagnostics, strict), console.count
-    console.say(
-        f"Wrote {result.path} ({console.size(result.size_bytes)}): "
-        f"{count(result.dispatches, 'dispatch')}, {count(result.waves, 'wave')}, "
-        f"{count(result.instructions, 'instruction')} of "
-        f"{count(result.traced_waves, 'traced wave')}."
+        result = conversion.convert(
+            capture, output, format=format, progress=progress, **asdict(look or Look())
+        )
+    console.warn(result.diagnostics)
+    console.say(_summary(result))
+    return result
+
+
+def _summary(result: "Conversion") -> str:
+    count = console.count
+    held = [count(result.api_records, "API record")] * bool(result.api_records)
+    if result.dispatches:
+        held += [count(result.dispatches, "dispatch"), count(result.waves, "wave")]
+        held.append(
+            f"{count(result.instructions, 'instruction')} of "
+            f"{count(result.traced_waves, 'traced wave')}"
+        )
+    what = (
+        f"{result.path}, an overview, and {count(len(result.parts), 'part')}"
+        if result.parts
+        else result.path
     )
-    return status
+    lines = [f"Wrote {what} ({console.size(result.size_bytes)}): {', '.join(held)}."]
+    if result.instructions and result.analyses in _DRAWN:
+        lines.append(_DRAWN[result.analyses])
+    if result.parts:
+        choices = (
+            "--dispatch, --simd, --wave or --cycles"
+            if result.dispatches
+            else "--domains, --start or --end"
+        )
+        lines.append(
+            f"The UI would not open that much at once, so the detail is in {result.parts[0].name} "
+            f"and the like. For one file, choose less with {choices}, or raise --max-slices."
+        )
+    return "\n".join(lines)

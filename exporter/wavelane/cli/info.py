@@ -43,9 +43,11 @@ def info(
     if as_json:
         console.say(json.dumps(found, indent=2))
     else:
-        console.say(
-            "\n\n".join("\n".join(_thread_trace(entry)) for entry in found["thread_traces"])
-        )
+        blocks = [
+            *map(_api_trace, found["api_traces"]),
+            *map(_thread_trace, found["thread_traces"]),
+        ]
+        console.say("\n\n".join("\n".join(block) for block in blocks))
     return console.warn(capture.diagnostics, strict)
 
 
@@ -54,9 +56,49 @@ def _thread_trace(entry: dict[str, Any]) -> Iterator[str]:
     gpu = "" if entry["gpu"] is None else f" on GPU {entry['gpu']}"
     kernels = ", ".join(map(short_name, entry["kernels"])) or "no waves"
     yield f"{name}{gpu} ({entry['target'] or entry['generation']}): {kernels}"
-    rows = [list(_COLUMNS)] + [
-        [f"{b[key]:,}" for key in _COLUMNS.values()] for b in entry["buffers"]
+    yield from _table(
+        [list(_COLUMNS), *([f"{b[key]:,}" for key in _COLUMNS.values()] for b in entry["buffers"])]
+    )
+    yield f"  Captured as with: {' '.join(entry['options'])}"
+    if entry["counters"]:
+        period = (
+            f", every {entry['counter_period_cycles']:,} cycles"
+            if entry["counter_period_cycles"]
+            else ""
+        )
+        yield f"  Counters{period}: {' '.join(entry['counters'])}"
+    for hint in entry["hints"]:
+        yield f"  Hint: {hint}"
+
+
+def _api_trace(entry: dict[str, Any]) -> Iterator[str]:
+    who = " ".join(
+        filter(
+            None,
+            [
+                entry["pid"] and f"of process {entry['pid']}",
+                entry["host"] and f"on {entry['host']}",
+            ],
+        )
+    )
+    span = (
+        ""
+        if entry["start_ns"] is None
+        else f", {(entry['end_ns'] - entry['start_ns']) / 1e6:,.3f} ms"
+    )
+    yield (
+        f"API trace {who}".rstrip() + f" ({', '.join(entry['formats'])}{span}): {entry['files'][0]}"
+    )
+    rows = [
+        [name, f"{it['count']:,}", f"{it['total_ns'] / 1e6:,.3f}"]
+        for name, it in entry["categories"].items()
     ]
+    if entry["untimed_dispatches"]:
+        rows.append(["dispatches with no times", f"{entry['untimed_dispatches']:,}", ""])
+    yield from _table([["category", "records", "total ms"], *rows]) if rows else ["  no records"]
+
+
+def _table(rows: list[list[str]]) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         yield "".join(cell.rjust(width + 2) for cell, width in zip(row, widths, strict=True))

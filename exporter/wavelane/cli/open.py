@@ -10,7 +10,7 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from wavelane.cli import console
-from wavelane.cli.convert import trace_name, write_trace
+from wavelane.cli.convert import converted, trace_name
 from wavelane.cli.options import Inputs, Look, Selection
 
 _TRACE_SUFFIXES = (".pftrace", ".perfetto-trace", ".proto")
@@ -43,19 +43,24 @@ def open_(
         The loopback port to serve on. Any but 9001 takes one more click.
     """
     with tempfile.TemporaryDirectory(prefix="wavelane-") as scratch:
-        trace = inputs[0]
+        trace, focus = inputs[0], None
         if len(inputs) > 1 or trace.suffix.lower() not in _TRACE_SUFFIXES or not trace.is_file():
             trace = output or Path(scratch, trace_name(trace))
-            write_trace(inputs, trace, False, selection, look)
-        _serve(trace, ui, port, browser)
+            focus = converted(inputs, trace, selection, look)._focus
+        _serve(trace, focus, ui, port, browser)
 
 
-def _serve(trace: Path, ui: str, wanted_port: int, browser: bool) -> None:
+def _serve(
+    trace: Path, focus: tuple[int, int, list[str]] | None, ui: str, wanted_port: int, browser: bool
+) -> None:
     import webbrowser
 
     from wavelane.viewer import TraceServer
 
-    with TraceServer(trace, ui, wanted_port) as server, contextlib.suppress(KeyboardInterrupt):
+    with (
+        TraceServer(trace, ui, wanted_port, focus) as server,
+        contextlib.suppress(KeyboardInterrupt),
+    ):
         port = server.server_port
         if wanted_port not in (0, port):
             console.note(

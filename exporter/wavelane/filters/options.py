@@ -30,6 +30,8 @@ class Options:
     """The defaults keep every record at its stored time. `make_options` builds any others."""
 
     domains: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    """For an overview: only these, whatever else passes."""
     operations: tuple[Operations, ...] = ()
     exclude_operations: tuple[Operations, ...] = ()
     backtrace_operations: tuple[Operations, ...] = ()

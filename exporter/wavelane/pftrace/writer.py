@@ -40,6 +40,10 @@ _FLOW_FIELDS = {Kind.FLOW_OUT: "flow_ids", Kind.FLOW_IN: "terminating_flow_ids"}
 _NO_LABEL = 0
 
 
+class TooManySlicesError(Exception):
+    """The trace would have more than `max_slices`."""
+
+
 class TraceWriter:
     """A `model.Sink` that writes a `.pftrace`. Use it as a context manager.
 
@@ -48,8 +52,10 @@ class TraceWriter:
     `threads` compress beside the caller; the bytes do not depend on their number.
     """
 
-    def __init__(self, file: BinaryIO, *, relative_times: bool = False, threads: int = 0) -> None:
-        self.slices = 0
+    def __init__(
+        self, file: BinaryIO, *, relative_times: bool = False, threads: int = 0, max_slices: int = 0
+    ) -> None:
+        self.slices, self._max_slices = 0, max_slices
         self._deflater = Deflater(file, threads)
         self._pending = bytearray(schema.opening_packets(relative_times))
         self._tracks = 0
@@ -110,9 +116,11 @@ class TraceWriter:
             return
         if regions.label.min() < 0 or regions.label.max() >= len(self._label_offsets) - 1:
             raise ValueError("a region has a label that was never added")
+        self.slices += int(np.count_nonzero(regions.start != OPEN))
+        if self.slices > self._max_slices > 0:
+            raise TooManySlicesError
         annotations = regions.annotations or Annotations.of(len(regions))
         self._write_events(encode.BEGIN, regions, annotations, self._fields(annotations))
-        self.slices += int(np.count_nonzero(regions.start != OPEN))
 
     def add_samples(self, samples: Samples) -> None:
         order = np.lexsort((samples.time, samples.track))

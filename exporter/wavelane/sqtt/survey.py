@@ -5,27 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from wavelane import jit
 from wavelane.codeobj.library import Library
 from wavelane.diagnostics import Diagnostics, Problem
-from wavelane.model import Flags, Ints, Table, ints
+from wavelane.model import Ints, Table, ints
 from wavelane.sqtt import events, occupancy, problems, registers, samples
 from wavelane.sqtt.addresses import AddressMap
 from wavelane.sqtt.header import HEADER_BYTES
-from wavelane.sqtt.layouts import GFX9
+from wavelane.sqtt.outline import Outline
 from wavelane.sqtt.overview import Overview
 from wavelane.sqtt.problems import Incident
 from wavelane.sqtt.records import Event
 from wavelane.sqtt.stream import Buffer, TokenStream
-from wavelane.sqtt.tokens import Kind, Layout, Tokens, extract, kind_mask, of_kind
-from wavelane.sqtt.userdata import USER_REGISTERS, read_user_data
+from wavelane.sqtt.tokens import Kind, kind_mask, of_kind
+from wavelane.sqtt.userdata import read_user_data
 
-MAX_DAMAGED_TOKENS = 16
-"""Decoding falls back into step after a stray bad token. After this many it gives up."""
 _MAX_INFERRED_ENTRIES = 64
-_KINDS = (*occupancy.KINDS, *registers.KINDS, *events.KINDS, Kind.REALTIME, Kind.DAMAGED)
-_IS_READ = np.isin(np.arange(1 << 16), [*registers.COMPUTE_REGISTERS, *USER_REGISTERS])
-_NOTED_KINDS = (Kind.PERF, Kind.DATA, Kind.DATA_IMM)
 _INSTRUCTION_KINDS = (
     Kind.ISSUE,
     Kind.INST,
@@ -40,13 +34,17 @@ class Survey(Overview):
     """`buffer` is the given one, less a damaged tail. Tables are worked out when first used."""
 
     def __init__(
-        self, buffer: Buffer, library: Library, diagnostics: Diagnostics, target: str | None = None
+        self,
+        buffer: Buffer | Outline,
+        library: Library,
+        diagnostics: Diagnostics,
+        target: str | None = None,
     ) -> None:
-        super().__init__(buffer.header)
-        self.buffer = buffer
+        outline = buffer if isinstance(buffer, Outline) else Outline.of(buffer)
+        super().__init__(outline.buffer.header)
+        self.buffer = buffer = outline.buffer
         self._library, self._diagnostics, self._target = library, diagnostics, target
-        self._kinds = 0
-        self.tokens = self._scan()
+        self._outline, self.tokens, self.end_cycles = outline, outline.tokens, outline.end_cycles
 
         self._compute = registers.compute_writes(self.layout, self.tokens)
         self.user_writes = registers.user_writes(self.layout, self.tokens)
@@ -78,7 +76,7 @@ class Survey(Overview):
 
     def holds(self, *kinds: Kind) -> bool:
         """Whether there are such tokens, for counter samples, shader data and the kinds kept."""
-        return bool(self._kinds & kind_mask(*kinds))
+        return bool(self._outline.kinds & kind_mask(*kinds))
 
     @property
     def events(self) -> Table:
@@ -123,33 +121,6 @@ class Survey(Overview):
         """The buffer, or an empty one that spares a pass over it."""
         return self.buffer if self.holds(*kinds) else replace(self.buffer, size_bytes=HEADER_BYTES)
 
-    def _scan(self) -> Tokens:
-        stream, blocks, damaged = TokenStream(self.buffer, *_KINDS, *_NOTED_KINDS), [], 0
-        for block in stream:
-            blocks.append(block.compress(_says_something(self.layout, block)))
-            self._kinds |= int(np.bitwise_or.reduce(1 << block["kind"], initial=0))
-            if (damaged := damaged + len(of_kind(block, Kind.DAMAGED))) >= MAX_DAMAGED_TOKENS:
-                break
-        tokens = np.concatenate(blocks, dtype=blocks[0].dtype)
-        bad = of_kind(tokens, Kind.DAMAGED)
-        self.end_cycles = int(tokens["time"].max(initial=stream.clock))
-        # RDNA buffers are padded with bits that can look like the start of a token.
-        self._ends_in_token = self.layout is GFX9 and stream.bytes_read < self.buffer.size_bytes
-        if damaged >= MAX_DAMAGED_TOKENS:
-            self.buffer = replace(self.buffer, size_bytes=int(bad["position"][0]) // 2)
-            tokens, bad, self._ends_in_token = (
-                tokens[tokens["position"] < bad["position"][0]],
-                bad[:1],
-                False,
-            )
-            self.end_cycles = int(tokens["time"].max(initial=bad["time"][0]))
-        if len(bad):
-            problem = (
-                problems.DAMAGED_TAIL if damaged >= MAX_DAMAGED_TOKENS else problems.DAMAGED_TOKEN
-            )
-            self._note(problem, bad["time"], bad["time"], f"at byte {bad['position'][0] // 2:,}")
-        return tokens
-
     def _find_entries(self) -> tuple[Ints, Ints]:
         tokens, column = self._occupancy.tokens, self.layout.column
         pipes = registers.pipe_index(column(tokens, "me"), column(tokens, "pipe"))
@@ -167,6 +138,9 @@ class Survey(Overview):
 
     def _report(self) -> None:
         stays, time, kind = self.stays, self.events["time"], self.events["type"]
+        if len(bad := self._outline.damaged):
+            problem = problems.DAMAGED_TAIL if self._outline.gave_up else problems.DAMAGED_TOKEN
+            self._note(problem, bad["time"], bad["time"], f"at byte {bad['position'][0] // 2:,}")
         lost = time[kind == Event.PACKET_LOSS]
         self._note(problems.DATA_LOST, lost, lost)
 
@@ -180,7 +154,7 @@ class Survey(Overview):
         self._diagnostics.add(problems.WAVE_WITHOUT_START, self.buffer.name, orphans)
 
         running, end = np.count_nonzero(stays["running"]), ints([self.end_cycles])
-        if running or self._ends_in_token:
+        if running or self._outline.ends_in_token:
             detail = f"{running:,} waves still run at cycle {self.end_cycles:,}" if running else ""
             self._note(problems.CUT_SHORT, end, end, detail)
 
@@ -189,15 +163,3 @@ class Survey(Overview):
             detail = detail or f"first at cycle {starts[0]:,}"
             self._diagnostics.add(problem, self.buffer.name, len(starts), detail)
             self.incidents.append(Incident(problem, starts, ends))
-
-
-def _says_something(layout: Layout, tokens: Tokens) -> Flags:
-    """Most register writes and MISC tokens of a large buffer mean nothing here."""
-    kind, word, fields = tokens["kind"], tokens["word"], layout.fields
-    is_idle = (kind == Kind.MISC) & (word & _bits_of(fields[Kind.MISC], "what first last") == 0)
-    is_ignored = (kind == Kind.REG) & ~_IS_READ[extract(word, fields[Kind.REG].addr)]
-    return np.asarray(~is_idle & ~is_ignored & (kind_mask(*_KINDS) >> kind & 1 == 1))
-
-
-def _bits_of(fields: jit.Struct, names: str) -> int:
-    return sum(int(fields[name]) >> 6 << (int(fields[name]) & 63) for name in names.split())

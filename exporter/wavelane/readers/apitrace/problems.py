@@ -3,48 +3,59 @@
 from wavelane.diagnostics import Problem
 
 UNREADABLE_FILE = Problem(
-    "unreadable_file", "cannot be read to its end, so some or all of its records are left out."
+    "unreadable_file",
+    "This file cannot be read to its end, so some or all of its records are left out.",
 )
 MALFORMED_ROW = Problem(
     "malformed_row",
-    "has rows that are not whole records, which are left out. It may have been cut short.",
+    "This file has rows that are not whole records, which are left out. It may have been cut "
+    "short.",
 )
 BAD_TIMES = Problem(
-    "bad_times", "has records that lack a time or end before they start, which are left out."
+    "bad_times",
+    "This file has records that lack a time or end before they start, which are left out.",
 )
 UNTIMED_DISPATCH = Problem(
     "untimed_dispatch",
-    "has dispatches with no times, which cannot be drawn. `wavelane export --table kernels` "
+    "This file has dispatches with no times, which cannot be drawn. `wavelane export --table "
+    "kernels` "
     "lists them.",
     loses_data=False,
 )
 POP_WITHOUT_PUSH = Problem(
-    "pop_without_push", "ends ranges that it never began. Those ends are left out."
+    "pop_without_push", "This file ends ranges that it never began. Those ends are left out."
 )
 UNFINISHED_RANGE = Problem(
     "unfinished_range",
-    "has ranges that never ended. They are closed where the trace ends and marked `unfinished`.",
+    "This file has ranges that never ended. They are closed where the trace ends and marked "
+    "`unfinished`.",
     loses_data=False,
 )
 TORN_RECORDING = Problem(
-    "torn_recording", "has a flush that was cut short or damaged, whose regions are left out."
+    "torn_recording",
+    "This file has a flush that was cut short or damaged, whose regions are left out.",
 )
 TOO_MANY_LANES = Problem(
     "too_many_lanes",
-    "has more records running at once on one row than can be drawn. The rest are left out.",
+    "This file has more records running at once on one row than can be drawn. The rest are left "
+    "out.",
 )
 BACKWARD_LINK = Problem(
     "backward_link",
-    "has GPU records that start before the call that launched them. They keep their times. "
+    "This file has GPU records that start before the call that launched them. They keep their "
+    "times. "
     "Perfetto draws no arrow back in time, so theirs lead to the call.",
     loses_data=False,
 )
 NO_BACKTRACE = Problem(
     "no_backtrace",
-    "holds no call stack for some operations that were to be annotated with one. Stacks have to "
+    "This file holds no call stack for some operations that were to be annotated with one. "
+    "Stacks have to "
     "be collected while profiling.",
     loses_data=False,
 )
 UNKNOWN_COUNTER = Problem(
-    "unknown_counter", "holds no values of a counter that was asked for.", loses_data=False
+    "unknown_counter",
+    "This file holds no values of a counter that was asked for.",
+    loses_data=False,
 )

@@ -51,6 +51,7 @@ class Agent:
     product: str = ""
     handle: int | None = None
     """What the names of thread-trace files call it."""
+    max_clock_mhz: int | None = None
 
     def title(self, numbering: str) -> str:
         """Its name in a numbering of `--agent-index-value`, or else in the one that is known."""

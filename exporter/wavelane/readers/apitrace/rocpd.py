@@ -51,6 +51,7 @@ class _Tables:
             name=text("name"),
             product=text("product_name"),
             handle=handle,
+            max_clock_mhz=json_field("extdata", "max_engine_clk_fcompute"),
         )
         keys = pc.coalesce(self._agents["logical_index"], self._agents["id"])
         self._agent_keys = pa.table({"id": self._agents["id"], "key": keys})

@@ -56,6 +56,7 @@ _AGENT_FIELDS: text.Fields = {
     "kind": (TEXT, "agent_type"),
     "name": (TEXT, "name"),
     "product": (TEXT, "product_name"),
+    "max_clock_mhz": (INT, "max_engine_clk_fcompute"),
 }
 _UNLISTED_AGENTS = 2**32
 """Keys from here up are for agents named by type, such as "GPU 0", with no agent file."""

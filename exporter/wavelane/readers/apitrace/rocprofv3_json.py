@@ -88,6 +88,7 @@ class _Named(msgspec.Struct):
     logical_node_id: int = 0
     logical_node_type_id: int | None = None
     product_name: str = ""
+    max_engine_clk_fcompute: int | None = None
 
 
 class _Node(msgspec.Struct):
@@ -153,7 +154,7 @@ class _Reader:
             indices = it.logical_node_id, it.node_id, it.logical_node_type_id
             kind = {1: "CPU", 2: "GPU"}.get(it.type, "Agent")
             process.agents[indices[0]] = Agent(
-                *indices, kind, it.name, it.product_name, it.id.handle
+                *indices, kind, it.name, it.product_name, it.id.handle, it.max_engine_clk_fcompute
             )
         yield process
 

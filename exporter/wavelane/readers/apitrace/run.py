@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pycxxfilt
 
 from wavelane.clocks import LAST_TIME
+from wavelane.codeobj.names import full_name
 from wavelane.readers.apitrace import columns, domains, problems
 from wavelane.readers.apitrace.columns import TEXT
 from wavelane.readers.apitrace.recognise import Format
@@ -148,11 +148,7 @@ def _tidy(category: str, table: pa.Table) -> pa.Table:
 
 
 def _kernel_name(name: str) -> str:
-    name = re.sub(r"(\.kd| \[clone \.kd\]| \(\.kd\))$", "", name.strip('"'))
-    try:
-        return (name.startswith("_Z") and pycxxfilt.demangle(name)) or name
-    except ValueError:
-        return name
+    return full_name(name.strip('"'))
 
 
 def _copy_name(name: str) -> str:

@@ -86,6 +86,8 @@ class View:
 
     def _passes(self, category: str, domain: str, name: str, operation: str | None) -> bool:
         options, kind = self.options, (category, domain, name, operation)
+        if options.categories and category not in options.categories:
+            return False
         # As in rocprof-sys, a list of ROCm domains says nothing of the program's own regions.
         listed = [
             it for it in options.domains if domains.is_rocm(category) or not domains.is_rocm(it)

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wavelane.diagnostics import WavelaneError
-from wavelane.model import Coded, Ints, Texts, ints, offsets_of
+from wavelane.model import Coded, Column, Ints, Texts, ints, offsets_of
+from wavelane.readers.att.markers import marker_table
 from wavelane.readers.att.trace import Engine, RawEngine
 from wavelane.sqtt.decode import BATCH_RECORDS, Batch
 from wavelane.sqtt.lanes import RECORD, STATE
@@ -22,21 +23,19 @@ _SPILL_BYTES = 64 << 20
 
 
 def _waves(engines: Sequence[Engine]) -> Iterator[Columns]:
-    first = 0
     for engine in engines:
-        waves = np.concatenate([b.waves[b.pieces["is_last"] == 1] for b in engine.batches()])
-        waves = waves[np.argsort(waves["number"])]
+        waves = np.concatenate([batch.waves for batch in engine.batches()])[::-1]
+        waves = waves[np.unique(waves["number"], return_index=True)[1]]  # The last piece of each.
         stays = engine.survey.stays_at(waves["position"])
         entries = {name: stays[name] for name in ("code_object_id", "address")}
         yield {
             "att": np.full(len(waves), engine.att),
-            "wave": first + waves["number"],
+            "wave": engine.first_wave + waves["number"],
             **{name: waves[name] for name in _WAVE_COLUMNS.split()},
             **_origin(engine, len(waves)),
             **entries,
             "kernel": engine.kernel_names(entries),
         }
-        first += len(waves)
 
 
 def _instructions(engines: Sequence[Engine]) -> Iterator[Columns]:
@@ -61,7 +60,6 @@ def _by_wave(
     engines: Sequence[Engine], part: str, dtype: np.dtype[Any]
 ) -> Iterator[tuple[Engine, Ints, NDArray[Any]]]:
     """Records or states in order of wave. Waves run side by side, so this goes through a file."""
-    first = 0
     for engine in engines:
         with tempfile.SpooledTemporaryFile(_SPILL_BYTES) as spill:
             wave, sizes = _spill(engine.batches(states=part == "states"), part, spill)
@@ -74,8 +72,7 @@ def _by_wave(
                 ):
                     spill.seek(start * dtype.itemsize)
                     spill.readinto(into.view(np.uint8).data)
-                yield engine, first + np.repeat(wave[pieces], sizes[pieces]), rows
-        first += int(wave.max(initial=-1)) + 1
+                yield engine, engine.first_wave + np.repeat(wave[pieces], sizes[pieces]), rows
 
 
 def _spill(batches: Iterable[Batch], part: str, file: Any) -> tuple[Ints, Ints]:
@@ -94,8 +91,13 @@ def _per_engine(read: Callable[[Engine], Iterable[Any]]) -> Reader:
     def reader(engines: Sequence[Engine]) -> Iterator[Columns]:
         for engine in engines:
             for table in read(engine):
-                rows = len(next(iter(table.values())))
-                yield {"att": np.full(rows, engine.att), **table, **_origin(engine, rows)}
+                rows = np.flatnonzero(engine.dispatch.scope.keeps_rows(table))
+                chosen = {name: Column(name, it).take(rows).values for name, it in table.items()}
+                yield {
+                    "att": np.full(len(rows), engine.att),
+                    **chosen,
+                    **_origin(engine, len(rows)),
+                }
 
     return reader
 
@@ -153,5 +155,6 @@ TABLES: dict[str, Reader] = {
     "realtime": _per_engine(lambda engine: [engine.survey.realtime]),
     "other_simd": _per_engine(_other_simd),
     "shader_data": _per_engine(lambda engine: [engine.survey.shader_data]),
+    "wave_markers": _per_engine(lambda engine: [marker_table(engine)]),
     "tokens": _per_engine(_tokens),
 }

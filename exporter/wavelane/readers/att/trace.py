@@ -4,6 +4,7 @@ import collections
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,19 +12,23 @@ import numpy as np
 from wavelane.codeobj.library import Library
 from wavelane.codeobj.names import full_name
 from wavelane.diagnostics import Diagnostics
-from wavelane.model import Coded, Ints, ints
+from wavelane.model import Coded, Flags, Ints, ints
+from wavelane.readers.att.scope import Scope
 from wavelane.sqtt.decode import Batch, Decoder
+from wavelane.sqtt.outline import Outline
 from wavelane.sqtt.overview import Overview
 from wavelane.sqtt.program import Program
 from wavelane.sqtt.stream import Buffer
 from wavelane.sqtt.survey import Survey
+from wavelane.threads import usable_cores
 
 UNKNOWN_KERNEL = "unknown kernel"
+_LARGE_BYTES = 1 << 20
 
 
 @dataclass
 class Totals:
-    """Of the waves on the traced unit."""
+    """Of all waves on the traced unit, whatever the scope."""
 
     waves: int = 0
     instructions: int = 0
@@ -42,6 +47,7 @@ class Dispatch:
     stated_target: str | None = None
     counter_names: Sequence[str] = ()
     """Of gfx9 performance counters, where a file says. The trace itself does not."""
+    scope: Scope = field(default_factory=Scope)
     engines: list["Engine"] = field(default_factory=list)
 
     @functools.cached_property
@@ -62,13 +68,9 @@ class Dispatch:
     @functools.cached_property
     def span_cycles(self) -> tuple[int, int]:
         """From the first wave's start to the last one's end, each by the clock of its engine."""
-        begin, end = (
-            np.concatenate([engine.survey.stays[name] for engine in self.engines])
-            for name in ("begin", "end")
-        )
-        if not len(begin):
-            return 0, max(engine.survey.end_cycles for engine in self.engines)
-        return int(begin.min()), int(max(end.max(), begin.min()))
+        busy = [engine for engine in self.engines if len(engine.survey.stays["begin"])]
+        begins, ends = zip(*(engine.span_cycles for engine in busy or self.engines), strict=True)
+        return min(begins), max(ends)
 
     @property
     def target(self) -> str | None:
@@ -101,6 +103,8 @@ class Engine(ABC):
     ) -> None:
         self.att, self.se, self.name, self.size_bytes = att, se, name, size_bytes
         self.dispatch, self.diagnostics = dispatch, diagnostics
+        self.before: Sequence[Engine] = ()
+        """The chosen engines whose waves are numbered before this one's."""
         self._totals: Totals | None = None
 
     @property
@@ -119,7 +123,9 @@ class Engine(ABC):
             totals.waves += len(finished)
             totals.instructions += int(finished["instructions"].sum())
             totals.without_pc += int(finished["unplaced"].sum())
-            yield batch
+            yield self.dispatch.scope.narrow(
+                batch, self.first_wave if self.dispatch.scope.waves else 0
+            )
         if self._totals is None:
             self._totals = totals
             self.diagnostics.extend(found)
@@ -130,6 +136,37 @@ class Engine(ABC):
             collections.deque(self.batches(), maxlen=0)
         assert self._totals is not None
         return self._totals
+
+    @functools.cached_property
+    def first_wave(self) -> int:
+        return sum(engine.totals.waves for engine in self.before)
+
+    @functools.cached_property
+    def chosen_stays(self) -> Flags:
+        return self.dispatch.scope.keeps_stays(self.survey.stays)
+
+    @functools.cached_property
+    def span_cycles(self) -> tuple[int, int]:
+        """From the first wave's start to the last one's end. With no wave, the whole buffer."""
+        begin, end = self.survey.stays["begin"], self.survey.stays["end"]
+        if not len(begin):
+            return 0, self.survey.end_cycles
+        return int(begin.min()), int(max(end.max(), begin.min()))
+
+    @property
+    def chosen_span_cycles(self) -> tuple[int, int]:
+        return self.span_of(self.chosen_stays)
+
+    def span_of(self, stays: Flags) -> tuple[int, int]:
+        """The span of some stays, within the chosen stretch of time."""
+        scope, (begin, end) = self.dispatch.scope, self.span_cycles
+        if stays.any():
+            begin, end = (
+                self.survey.stays["begin"][stays].min(),
+                self.survey.stays["end"][stays].max(),
+            )
+        begin = min(max(begin, scope.start_cycles), max(end, begin))
+        return int(begin), int(max(min(end, scope.end_cycles), begin))
 
     def kernel_names(self, entries: dict[str, Ints]) -> Coded:
         """The full kernel name for each row's `code_object_id` and `address`."""
@@ -150,7 +187,12 @@ class RawEngine(Engine):
         self, att: int, se: int, buffer: Buffer, dispatch: Dispatch, diagnostics: Diagnostics
     ) -> None:
         super().__init__(att, se, buffer.name, buffer.size_bytes, dispatch, diagnostics)
-        self._buffer = buffer
+        self._buffer: Buffer | Outline = buffer
+
+    def scan(self) -> None:
+        """Do the part of the survey that takes time and touches nothing shared."""
+        if isinstance(self._buffer, Buffer):
+            self._buffer = Outline.of(self._buffer)
 
     @functools.cached_property
     def survey(self) -> Survey:
@@ -164,3 +206,10 @@ class RawEngine(Engine):
 def engines_of(dispatches: Iterable[Dispatch]) -> list[Engine]:
     """In the order of their files, which is the order in which waves are numbered."""
     return sorted((e for dispatch in dispatches for e in dispatch.engines), key=lambda e: e.att)
+
+
+def scan_ahead(engines: Iterable[Engine]) -> None:
+    """Scan the large buffers side by side."""
+    large = [it for it in engines if isinstance(it, RawEngine) and it.size_bytes > _LARGE_BYTES]
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        list(pool.map(RawEngine.scan, large))

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
@@ -52,9 +53,12 @@ class Drawn:
     samples: int = 0
     pids: dict[Run, int] = field(default_factory=dict)
     """The pid of each run in the trace: its own, unless an earlier run has that."""
-    shifts_ns: dict[Run, int] = field(default_factory=dict)
-    gpu_tracks: dict[Run, dict[int | None, int]] = field(default_factory=dict)
-    """The group of each GPU, by its key in the run's `process.agents`."""
+    processes: dict[Run, int] = field(default_factory=dict)
+    """The track of each run for which the caller gave arrows."""
+    arrows: set[int] = field(default_factory=set)
+    """Those of the caller's arrows whose dispatch was drawn."""
+    bounds_ns: list[int] = field(default_factory=list)
+    """The first start and last end of each batch."""
 
     def __bool__(self) -> bool:
         return bool(self.slices or self.samples)
@@ -75,7 +79,8 @@ def draw(
         tracks = Tracks(view, sink, drawn.pids[view.run])
         linker = links.Links(view.run, first_arrow)
         _Painter(view, sink, tracks, labels, linker, (arrows or {}).get(view.run), drawn).paint()
-        drawn.shifts_ns[view.run], drawn.gpu_tracks[view.run] = view.shift_ns, tracks.gpus
+        if arrows and view.run in arrows:
+            drawn.processes[view.run] = tracks.process()
         first_arrow += len(linker)
     shown = {str(it.file) for view in views for it in view.run.damage}
     unread = [it for it in diagnostics if it.problem == problems.UNREADABLE_FILE]
@@ -151,6 +156,7 @@ class _Painter:
             self._crowded.append((int(start[lost[0]]), len(lost)))
             order = order[lane[order] != NO_LANE]
         track = self.tracks.of_lanes()[lane]
+        self.drawn.bounds_ns += [int(start[kept].min()), int(end[kept].max())]
         order = order[np.argsort(track[order], kind="stable")]
         for (category, _), count in zip(kinds, np.bincount(codes[order]).tolist(), strict=False):
             self.drawn.slices += Counter({category: count})
@@ -190,6 +196,7 @@ class _Painter:
         )["row"]
         found = columns.flags(row.is_valid())
         rows, ids = columns.numbers(row)[found], ints(self.extra.arrow)[found]
+        self.drawn.arrows.update(ids.tolist())
         first = offsets_of(np.bincount(rows, minlength=len(table)))
         keys = [Key("arrow", Kind.FLOW_OUT)]
         return annotations.beside(
@@ -214,7 +221,9 @@ def _add_problems(sink: Sink, track: int, found: list[tuple[int, Diagnostic]]) -
     times, entries = zip(*sorted(found, key=lambda it: it[0]), strict=True)
     rows = len(entries)
     notes = [
-        Column("message", Coded.each([str(it) for it in entries])),
+        Column("problem", Coded.each([it.problem.name for it in entries])),
+        Column("message", Coded.each([it.problem.message for it in entries])),
+        Column("file", Coded.each([PurePath(it.file).name for it in entries])),
         Column("count", ints([it.count for it in entries])),
     ]
     names = Coded.each([it.problem.name for it in entries])

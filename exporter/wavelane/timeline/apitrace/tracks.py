@@ -99,7 +99,10 @@ class Tracks:
             name = f"{process.host} / {name}"
         if process.pid not in (None, self._pid):
             name += f" (pid {process.pid})"
-        notes = [*map(str, self._view.run.files), *[f"Shifted by {shift:+,} ns"] * bool(shift)]
+        notes = [
+            *(it.name for it in self._view.run.files),
+            *[f"Shifted by {shift:+,} ns"] * bool(shift),
+        ]
         role = model.Process(self._pid, command)
         return self.once(Track(name, role=role, description="\n".join(notes)))
 

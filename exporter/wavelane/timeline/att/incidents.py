@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from wavelane.diagnostics import Diagnostic, Diagnostics
+from wavelane.diagnostics import Diagnostic
 from wavelane.model import INSTANT, Annotations, Coded, Column, Labels, Sink, Track, ints
-from wavelane.readers.att.trace import Dispatch, Engine
+from wavelane.readers.att.trace import Engine
 from wavelane.timeline.att.rows import flat_regions
 from wavelane.timeline.att.styles import Colour
 from wavelane.timeline.att.tracks import DIAGNOSTICS, FlatTracks
@@ -22,17 +22,13 @@ def draw_incidents(sink: Sink, tracks: FlatTracks, engine: Engine) -> None:
 
 
 def draw_diagnostics(
-    sink: Sink, tracks: FlatTracks, dispatches: Sequence[Dispatch], diagnostics: Diagnostics
+    sink: Sink, tracks: FlatTracks, diagnostics: Sequence[Diagnostic], bounds: tuple[int, int]
 ) -> None:
-    """All other problems: a bar for each kind across the whole trace."""
-    engines = [engine for dispatch in dispatches for engine in dispatch.engines]
-    placed = {incident.problem for engine in engines for incident in engine.survey.incidents}
-    begins, ends = zip(*(dispatch.span_cycles for dispatch in dispatches), strict=True)
+    """Problems that have no time: a bar for each kind across the whole trace."""
     for problem in dict.fromkeys(entry.problem for entry in diagnostics):
-        if problem not in placed:
-            track = tracks.child(tracks.root(), Track(problem.name, rank=DIAGNOSTICS))
-            label = _add_label(sink, [entry for entry in diagnostics if entry.problem == problem])
-            sink.add_regions(flat_regions(track, ints([min(begins)]), ints([max(ends)]), label))
+        track = tracks.child(tracks.root(), Track(problem.name, rank=DIAGNOSTICS))
+        label = _add_label(sink, [entry for entry in diagnostics if entry.problem == problem])
+        sink.add_regions(flat_regions(track, ints(bounds[:1]), ints(bounds[1:]), label))
 
 
 def _add_label(sink: Sink, entries: Sequence[Diagnostic]) -> int:
@@ -41,6 +37,7 @@ def _add_label(sink: Sink, entries: Sequence[Diagnostic]) -> int:
     files = "\n".join(entry.file.replace("\\", "/").rpartition("/")[2] for entry in entries)
     columns = [
         Column("problem", Coded.each([problem.name])),
+        Column("message", Coded.each([problem.message])),
         Column("file", Coded.each([files])),
         Column("count", ints([sum(entry.count for entry in entries)])),
     ]

@@ -10,6 +10,7 @@ from wavelane.model import Annotations, Coded, Column, Ints, Kind, Labels, Sink,
 from wavelane.readers.att.trace import Engine
 from wavelane.sqtt.program import Program
 from wavelane.sqtt.records import Category
+from wavelane.timeline.att.sources import source_columns, stacks_of
 from wavelane.timeline.att.styles import Colour, style_of
 
 CATEGORIES = 16
@@ -57,6 +58,7 @@ class InstructionLabels:
         columns = [
             Column("pc", addresses, Kind.POINTER, numbers >= 0),
             Column("code_object_id", ids, present=numbers >= 0),
+            *source_columns(stacks_of(self._program, numbers)),
         ]
         first = self._sink.add_labels(
             Labels(

@@ -1,38 +1,62 @@
-"""Draw the waves of which only the start and the end were traced."""
+"""Draw waves by their starts and ends alone, and counters of how many are resident."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from wavelane.model import Ints, Samples, Sink
+from wavelane.model import Column, Flags, Ints, Samples, Sink
 from wavelane.readers.att.trace import Engine
 from wavelane.timeline.att.labels import add_kernel_labels, wave_columns
 from wavelane.timeline.att.rows import flat_regions
-from wavelane.timeline.att.tracks import FlatTracks, TreeTracks
+from wavelane.timeline.att.tracks import FlatTracks
 
 _MAX_SAMPLES = 4000
 """Per counter track. With more changes than that, a sample is the peak of its stretch."""
 
 
-def draw_other_waves(sink: Sink, tracks: FlatTracks, engine: Engine) -> int:
-    """Return how many there are."""
+def untraced(engine: Engine) -> Flags:
+    """The stays that have no instructions. RDNA's tokens are of no use without the wave's start."""
     survey = engine.survey
-    # The decoder knows nothing of a wave on the traced SIMD whose start it has not seen.
-    is_other = ~survey.is_traced | (~survey.stays["has_start"] & (survey.layout.generation > 9))
-    cus = survey.stays["cu"]
-    for cu in np.unique(cus[is_other]).tolist():
-        rows = np.flatnonzero(is_other & (cus == cu))
-        stays = {name: column[rows] for name, column in survey.stays.items()}
+    return np.asarray(
+        ~survey.is_traced | (~survey.stays["has_start"] & (survey.layout.generation > 9))
+    )
+
+
+def draw_lifetimes(
+    sink: Sink,
+    tracks: FlatTracks,
+    engine: Engine,
+    chosen: Flags,
+    traced: bool,
+    more: Sequence[Column] = (),
+) -> None:
+    """A slice for each chosen stay. `more` are further annotations, with a row for every stay."""
+    for _, rows in _by_unit(engine, chosen):
+        stays = {name: column[rows] for name, column in engine.survey.stays.items()}
         kernels = engine.kernel_names(stays)
         first = add_kernel_labels(sink, kernels, np.arange(len(kernels.texts)))
-        slots, columns = tracks.slots(engine, stays, traced=False), wave_columns(engine, stays)
+        columns = [*wave_columns(engine, stays), *(column.take(rows) for column in more)]
+        slots = tracks.slots(engine, stays, traced)
         sink.add_regions(
             flat_regions(slots, stays["begin"], stays["end"], first + kernels.codes, *columns)
         )
-        sink.add_samples(_resident(tracks.unit(engine, cu), stays["begin"], stays["end"]))
-    counted = is_other | isinstance(tracks, TreeTracks)
-    if counted.any():
-        begin, end = (survey.stays[name][counted] for name in ("begin", "end"))
-        sink.add_samples(_resident(tracks.others(engine), begin, end))
-    return int(np.count_nonzero(is_other))
+
+
+def draw_occupancy(
+    sink: Sink, tracks: FlatTracks, engine: Engine, chosen: Flags, in_total: Flags
+) -> None:
+    """A counter of the `chosen` stays per compute unit, and one of those `in_total` above them."""
+    begin, end = engine.survey.stays["begin"], engine.survey.stays["end"]
+    for cu, rows in _by_unit(engine, chosen):
+        sink.add_samples(_resident(tracks.unit(engine, cu), begin[rows], end[rows]))
+    if in_total.any():
+        sink.add_samples(_resident(tracks.others(engine), begin[in_total], end[in_total]))
+
+
+def _by_unit(engine: Engine, chosen: Flags) -> list[tuple[int, Ints]]:
+    cus = engine.survey.stays["cu"]
+    used = np.flatnonzero(np.bincount(cus[chosen])).tolist()
+    return [(cu, np.flatnonzero(chosen & (cus == cu))) for cu in used]
 
 
 def _resident(track: int, begin: Ints, end: Ints) -> Samples:

@@ -6,12 +6,12 @@ from numpy.typing import NDArray
 
 from wavelane import jit
 from wavelane.intrinsics import unsigned
-from wavelane.model import OPEN, Ints
+from wavelane.model import OPEN, Flags, Ints
 from wavelane.timeline.att.labels import CATEGORIES, UNUSED, WANTED
 from wavelane.timeline.att.styles import LONG_STALL_CYCLES, Activity
 
 STALL_KEY, DURATION_KEY = 0, 1
-_WAVE_DEPTH, _INSTRUCTION_DEPTH, _STALL_DEPTH = range(3)
+_WAVE_DEPTH, INSTRUCTION_DEPTH, _STALL_DEPTH = range(3)
 
 BINS = jit.struct("origin width current edge")
 """Equal stretches of time from `origin`. The `current` one ends at `edge`."""
@@ -58,6 +58,7 @@ def _spend(bins: jit.Struct, cycles: Ints, activity: int, start: int, end: int) 
 def lay_out(
     waves: NDArray[Any],
     pieces: NDArray[Any],
+    opens: Flags,
     records: NDArray[Any],
     looks: NDArray[Any],
     tracks: Ints,
@@ -81,7 +82,8 @@ def lay_out(
     row = entry = first = 0
     for index in range(len(waves)):
         wave, piece, first_row = waves[index], pieces[index], row
-        clock = max(drawn_until[wave.lane], wave.begin)
+        resumed = opens[index] and not piece.is_first and piece.records > 0
+        clock = max(drawn_until[wave.lane], records[first].time if resumed else wave.begin)
         limit = wave.end if piece.is_last else piece.next_time
         if index + 1 < len(waves) and waves[index + 1].lane == wave.lane:
             limit = min(limit, waves[index + 1].begin)
@@ -89,7 +91,7 @@ def lay_out(
         bins.current = min(max(clock - bins.origin, 0) // bins.width, len(cycles) - 1)
         bins.edge = bins.origin + (bins.current + 1) * bins.width
 
-        start[row], end[row] = clock if piece.is_first else OPEN, limit if piece.is_last else OPEN
+        start[row], end[row] = clock if opens[index] else OPEN, limit if piece.is_last else OPEN
         depth[row], label[row], first_entry[row] = _WAVE_DEPTH, wave_labels[index], entry
         row += 1
         stop = first + piece.records
@@ -101,7 +103,7 @@ def lay_out(
             ends = max(min(record.time + record.duration, room), begins)
             issues = min(begins + record.stall, ends)
 
-            start[row], end[row], depth[row] = begins, ends, _INSTRUCTION_DEPTH
+            start[row], end[row], depth[row] = begins, ends, INSTRUCTION_DEPTH
             label[row], first_entry[row] = look.label, entry
             key[entry], value[entry] = STALL_KEY, record.stall
             entry += record.stall != 0

@@ -1,10 +1,11 @@
 """Draw the waves of a traced compute unit, with their instructions."""
 
-from collections.abc import Callable
+import functools
 
 import numpy as np
 
 from wavelane.model import (
+    OPEN,
     Annotations,
     Column,
     Ints,
@@ -19,6 +20,7 @@ from wavelane.model import (
 from wavelane.readers.att.trace import Engine
 from wavelane.sqtt.decode import Batch
 from wavelane.sqtt.records import State
+from wavelane.sqtt.split import state_ends
 from wavelane.timeline.att import slices
 from wavelane.timeline.att.labels import (
     InstructionLabels,
@@ -26,18 +28,22 @@ from wavelane.timeline.att.labels import (
     add_plain_labels,
     wave_columns,
 )
+from wavelane.timeline.att.options import Options
 from wavelane.timeline.att.rows import flat_regions
+from wavelane.timeline.att.sources import SourceLines
+from wavelane.timeline.att.spending import Spending
 from wavelane.timeline.att.styles import Colour
-from wavelane.timeline.att.summary import Spending
-from wavelane.timeline.att.tracks import FlatTracks
+from wavelane.timeline.att.tracks import FlatTracks, Row
+from wavelane.timeline.findings.overlay import Overlay
 
 _KEYS = {slices.STALL_KEY: "stall_cycles", slices.DURATION_KEY: "duration_cycles"}
+_FLOW_KEYS = [Key("", Kind.FLOW_IN), Key("", Kind.FLOW_OUT)]
 _STATE_COLOURS = [Colour.NOP, Colour.IDLE, Colour.ISSUE, Colour.WAIT, Colour.STALL]
 _MAX_LANES = 64
 
 
 class TracedUnit:
-    """`first_wave` is the number that the unit's first wave has in the whole capture."""
+    """Takes batches in order. They need not start or end where the waves do."""
 
     def __init__(
         self,
@@ -45,41 +51,63 @@ class TracedUnit:
         tracks: FlatTracks,
         engine: Engine,
         labels: InstructionLabels,
-        first_wave: int,
+        options: Options,
+        arrow: int | None,
     ) -> None:
         self.spending = Spending.over(engine)
+        self.waves = self.instructions = 0
         self._sink, self._tracks, self._engine = sink, tracks, engine
-        self._labels, self._first_wave = labels, first_wave
+        self._labels, self._options, self._arrow = labels, options, arrow
         self._drawn_until = np.zeros(_MAX_LANES, np.int64)
+        self._open_on = np.zeros(_MAX_LANES, np.int64)
+        """The track of each lane whose wave has begun and not ended, else 0."""
         self._regions, self._entries = np.empty((6, 0), np.int64), np.empty((2, 0), np.int64)
+        self._source_lines = SourceLines(sink, engine.dispatch.program)
+        self._overlay = None
+        if options.analyses != "none":
+            self._overlay = Overlay(sink, tracks, engine, detailed=options.analyses == "all")
+        self.hottest_loop: tuple[int, tuple[int, int]] | None = None
+        """Once finished: its wave-cycles, and the cycles of a few typical iterations."""
 
-    def draw(self, states: bool, advance: Callable[[int], None]) -> None:
-        names = [state.name.lower() for state in State]
-        state_labels = (
-            add_plain_labels(self._sink, "wave_state", names, _STATE_COLOURS) if states else 0
+    def add(self, batch: Batch) -> None:
+        if not len(batch.waves):
+            return
+        arrows = None
+        if self._overlay:  # It goes first, since it needs the records in program order.
+            arrows = self._overlay.arrows(batch)
+            self._overlay.add(batch)
+        self._draw_instructions(batch, arrows)
+        if self._options.wave_states:
+            self._draw_states(batch)
+        if self._options.source_lines:
+            self._sink.add_regions(self._source_lines.regions(batch, self._rows(batch, Row.SOURCE)))
+
+    def finish(self) -> None:
+        """End the waves that go on beyond what was drawn."""
+        if self._overlay and (window := self._overlay.finish()):
+            self.hottest_loop = self._overlay.loop_cycles, window
+        lanes = np.flatnonzero(self._open_on)
+        zero = np.zeros(len(lanes), np.int64)
+        self._sink.add_regions(
+            Regions(self._open_on[lanes], zero + OPEN, self._drawn_until[lanes], zero, zero)
         )
-        done = 0
-        for batch in self._engine.batches(states=states):
-            self._draw_instructions(batch)
-            if states:
-                self._draw_states(batch, state_labels)
-            advance(batch.bytes_read - done)
-            done = batch.bytes_read
 
-    def _draw_instructions(self, batch: Batch) -> None:
-        labels = self._labels
+    def _draw_instructions(self, batch: Batch, arrows: tuple[Ints, Ints, Ints] | None) -> None:
+        labels, lanes, tracks = self._labels, batch.waves["lane"], self._rows(batch, Row.WAVES)
         labels.grow()
         if slices.prepare(batch.pieces, batch.records, batch.records[:1].copy(), labels.looks):
             labels.add_wanted()
         most = 2 * len(batch.records) + len(batch.waves) + 1
         if self._regions.shape[1] < most:
             self._regions, self._entries = (np.empty((n, 2 * most), np.int64) for n in (6, 2))
+        opens = (batch.pieces["is_first"] == 1) | (self._open_on[lanes] == 0)
         rows, entries = slices.lay_out(
             batch.waves,
             batch.pieces,
+            opens,
             batch.records,
             labels.looks,
-            self._tracks.slots(self._engine, _places(batch), traced=True),
+            tracks,
             self._wave_labels(batch),
             labels.stall,
             self._drawn_until,
@@ -88,39 +116,53 @@ class TracedUnit:
             self._regions,
             self._entries,
         )
+        self._open_on[lanes] = np.where(batch.pieces["is_last"], 0, tracks)
+        self.waves += int(opens.sum())
+        self.instructions += len(batch.records)
+
         track, start, end, depth, label, _ = self._regions[:, :rows]
         keys = [Key(name, Kind.INT) for name in _KEYS.values()]
         key, value = self._entries[:, :entries]
         annotations = Annotations(keys, self._regions[-1, : rows + 1], key, value)
+        if arrows and len(arrows[0]):
+            records, ids, leaves = arrows
+            on_row = np.flatnonzero(depth == slices.INSTRUCTION_DEPTH)[records]
+            first = offsets_of(np.bincount(on_row, minlength=rows))
+            annotations = annotations.beside(Annotations(_FLOW_KEYS, first, leaves, ids))
         self._sink.add_regions(Regions(track, start, end, depth, label, annotations))
 
     def _wave_labels(self, batch: Batch) -> Ints:
         engine, waves = self._engine, batch.waves
         stays = engine.survey.stays_at(waves["position"]) | _places(batch)
-        kernels = engine.kernel_names(stays)
-        columns = [Column("wave", self._first_wave + waves["number"]), *wave_columns(engine, stays)]
-        return add_kernel_labels(self._sink, kernels, kernels.codes, columns) + np.arange(
-            len(waves)
-        )
+        kernels, continued = engine.kernel_names(stays), batch.pieces["is_first"] == 0
+        columns = [
+            Column("wave", engine.first_wave + waves["number"]),
+            *wave_columns(engine, stays),
+            Column("continued", continued, present=continued),
+        ]
+        if self._arrow is not None:
+            is_first = np.arange(len(waves)) == waves["begin"].argmin()
+            columns.append(Column("", np.full(len(waves), self._arrow), Kind.FLOW_IN, is_first))
+            self._arrow = None
+        first = add_kernel_labels(self._sink, kernels, kernels.codes, columns)
+        return first + np.arange(len(waves))
 
-    def _draw_states(self, batch: Batch, first_label: int) -> None:
-        waves, sizes, duration = batch.waves, batch.pieces["states"], batch.states["duration"]
-        elapsed = offsets_of(duration)
-        end = elapsed[1:] + np.repeat(waves["states_end"] - elapsed[np.cumsum(sizes)], sizes)
+    def _draw_states(self, batch: Batch) -> None:
+        waves, sizes, end = batch.waves, batch.pieces["states"], state_ends(batch)
         # On gfx9 the intervals can add up to a few cycles more than the wave lives.
-        limit = np.repeat(
-            np.where(batch.pieces["is_last"], waves["end"], waves["states_end"]), sizes
-        )
-        track = np.repeat(
-            self._tracks.slots(self._engine, _places(batch), True, states=True), sizes
-        )
-        start, end, label = (
-            end - duration,
-            np.minimum(end, limit),
-            first_label + batch.states["state"],
-        )
-        shown = start < end
+        limit = np.where(batch.pieces["is_last"], waves["end"], waves["states_end"])
+        start, end = end - batch.states["duration"], np.minimum(end, np.repeat(limit, sizes))
+        track, shown = np.repeat(self._rows(batch, Row.STATE), sizes), start < end
+        label = self._first_state_label + batch.states["state"]
         self._sink.add_regions(flat_regions(track[shown], start[shown], end[shown], label[shown]))
+
+    @functools.cached_property
+    def _first_state_label(self) -> int:
+        names = [state.name.lower() for state in State]
+        return add_plain_labels(self._sink, "wave_state", names, _STATE_COLOURS)
+
+    def _rows(self, batch: Batch, row: Row) -> Ints:
+        return self._tracks.slots(self._engine, _places(batch), traced=True, row=row)
 
 
 def _places(batch: Batch) -> Table:

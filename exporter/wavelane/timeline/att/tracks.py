@@ -1,7 +1,8 @@
 """Which tracks a thread trace has, and where they hang."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from enum import IntEnum, auto
 
 import numpy as np
 
@@ -13,6 +14,17 @@ from wavelane.sqtt.header import CUS_PER_ARRAY
 DIAGNOSTICS, ACTIVITIES, TRACED, COUNTERS, OTHERS = (step * 10**6 for step in range(5))
 _WAVES = Counter(unit="waves")
 _SLOTS, _SIMDS = 32, 4
+
+
+class Row(IntEnum):
+    """The rows that a wave slot can have, from the top."""
+
+    WAVES = 0
+    MARKERS = auto()
+    LOOPS = auto()
+    SOURCE = auto()
+    STATE = auto()
+    DATA = auto()
 
 
 def unit_name(engine: Engine, cu: int) -> str:
@@ -47,23 +59,38 @@ class FlatTracks:
     A level with one member is no track of its own, but part of a name.
     """
 
-    def __init__(self, sink: Sink, dispatches: Sequence[Dispatch], description: str) -> None:
+    def __init__(
+        self,
+        sink: Sink,
+        dispatches: Sequence[Dispatch],
+        description: str,
+        homes: Mapping[Dispatch, int] | None = None,
+    ) -> None:
         self._sink, self._dispatches, self._description = sink, dispatches, description
-        self._names = dispatch_names(dispatches)
+        self._names, self._homes = dispatch_names(dispatches), homes or {}
         self._ids: dict[Hashable, int] = {}
+        self._added: dict[int, Track] = {}
 
     def root(self) -> int:
-        if len(self._dispatches) == 1:
+        if len(self._dispatches) == 1 or self._dispatches[0] in self._homes:
             return self.dispatch(self._dispatches[0])
-        return self._get("root", Track("Thread traces", description=self._description))
+        return self._common_root()
 
     def dispatch(self, dispatch: Dispatch) -> int:
+        if dispatch in self._ids:
+            return self._ids[dispatch]
         traced, name = dispatch.traced_engines, self._names[dispatch]
         if len(traced) == 1:
             name = f"{name} {self._traced_name(traced[0])}"
-        parent = self.root() if len(self._dispatches) > 1 else 0
+        if parent := self._homes.get(dispatch, 0):
+            name = f"Waves of {name}"  # Below a process the UI sorts by name, and this is last.
+        elif len(self._dispatches) > 1:
+            parent = self._common_root()
         rank = TRACED + self._dispatches.index(dispatch)
         return self._get(dispatch, Track(name, parent, rank, description=self._description))
+
+    def _common_root(self) -> int:
+        return self._get("root", Track("Thread traces", description=self._description))
 
     def traced(self, engine: Engine) -> int:
         """The group of a traced compute unit."""
@@ -90,24 +117,28 @@ class FlatTracks:
             (engine, cu), Track(unit_name(engine, cu), self.others(engine), cu, _WAVES)
         )
 
+    def path_to(self, track: int) -> list[str]:
+        added = self._added.get(track)
+        return [*self.path_to(added.parent), added.name] if added else []
+
     def child(self, parent: int, track: Track) -> int:
         return self._get((parent, track.name), replace(track, parent=parent))
 
     def slots(
-        self, engine: Engine, places: dict[str, Ints], traced: bool, states: bool = False
+        self, engine: Engine, places: dict[str, Ints], traced: bool, row: Row = Row.WAVES
     ) -> Ints:
-        """The row of each wave, by its `cu`, `simd` and `slot`."""
+        """The track of each wave, by its `cu`, `simd` and `slot`."""
         keys = (places["cu"] * _SIMDS + places["simd"]) * _SLOTS + places["slot"]
-        distinct, rows = np.unique(keys, return_inverse=True)
-        tracks = []
-        for key in distinct.tolist():
-            if (engine, key, traced, states) not in self._ids:
+        tracks = np.bincount(keys)
+        for key in np.flatnonzero(tracks).tolist():
+            if (engine, key, traced, row) not in self._ids:
                 cu, place = divmod(key, _SIMDS * _SLOTS)
                 parent, name = self._slot_home(engine, cu, place // _SLOTS, place % _SLOTS, traced)
-                track = Track(name + " state" * states, parent, TRACED + 2 * place + states)
-                self._get((engine, key, traced, states), track)
-            tracks.append(self._ids[engine, key, traced, states])
-        return ints(tracks)[rows]
+                name += "" if row is Row.WAVES else f" {row.name.lower()}"
+                track = Track(name, parent, TRACED + len(Row) * place + row)
+                self._get((engine, key, traced, row), track)
+            tracks[key] = self._ids[engine, key, traced, row]
+        return ints(tracks[keys])
 
     def _slot_home(
         self, engine: Engine, cu: int, simd: int, slot: int, traced: bool
@@ -120,6 +151,7 @@ class FlatTracks:
     def _get(self, key: Hashable, track: Track) -> int:
         if key not in self._ids:
             self._ids[key] = self._sink.add_track(track)
+            self._added[self._ids[key]] = track
         return self._ids[key]
 
 
@@ -149,4 +181,6 @@ class TreeTracks(FlatTracks):
 
     def _gpu(self, dispatch: Dispatch) -> int:
         name = "GPU" if dispatch.agent is None else f"GPU {dispatch.agent}"
-        return self._get(("gpu", dispatch.agent), Track(name, description=self._description))
+        home = self._homes.get(dispatch, 0)
+        track = Track(f"Waves of {name}" if home else name, home, description=self._description)
+        return self._get(("gpu", dispatch.agent, home), track)

@@ -1,0 +1,103 @@
+"""Write a timeline as one Perfetto trace or, past a limit, as an overview, parts and a manifest."""
+
+import contextlib
+import glob
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from wavelane.output import replacing
+from wavelane.pftrace.writer import TooManySlicesError, TraceWriter
+from wavelane.timeline.compose import Counts, Timeline
+from wavelane.timeline.parts import Book, Part
+
+DEFAULT_MAX_SLICES = 5_000_000
+"""About as many as the UI's engine in a browser is comfortable with."""
+MANIFEST_VERSION = 1
+_RELATIVE_TIMES_FROM_BYTES = 16 << 20
+"""Beyond this much input, a small file matters more than a first screen that opens by itself."""
+_MAX_COMPRESSORS = 3
+
+
+def write_perfetto(
+    timeline: Timeline, path: Path, inputs: Sequence[Path], max_slices: int
+) -> tuple[Counts, list[Path]]:
+    """Only drawing tells how many slices there are, so one file is tried first."""
+    try:
+        with replacing(path, inputs) as scratch, _writer(timeline, scratch, max_slices) as writer:
+            counts, parts = timeline.draw(writer), list[Path]()
+    except TooManySlicesError:
+        counts, parts = _write_in_parts(timeline, path, inputs, max_slices)
+    _remove_stale(path, parts)
+    return counts, parts
+
+
+def manifest_path(path: Path) -> Path:
+    return path.with_name(f"{path.stem}.manifest.json")
+
+
+def _write_in_parts(
+    timeline: Timeline, path: Path, inputs: Sequence[Path], max_slices: int
+) -> tuple[Counts, list[Path]]:
+    paths: list[Path] = []
+    with contextlib.ExitStack() as outputs:  # No file takes its name before all are written.
+        overview = outputs.enter_context(replacing(path, inputs))
+
+        @contextlib.contextmanager
+        def open_part() -> Iterator[tuple[str, TraceWriter]]:
+            paths.append(path.with_name(f"{path.stem}.part-{len(paths) + 1:03}.pftrace"))
+            with _writer(timeline, outputs.enter_context(replacing(paths[-1], inputs))) as writer:
+                yield paths[-1].name, writer
+
+        book = Book(timeline, max_slices, open_part)
+        book.write_parts()
+        with _writer(timeline, overview, is_overview=True) as writer:
+            book.write_overview(writer)
+        manifest = {
+            "version": MANIFEST_VERSION,
+            "overview": path.name,
+            "clock": "ns" if timeline.runs or timeline.in_ns else "cycles",
+            "parts": [_described(part) for part in book.parts],
+        }
+        scratch = outputs.enter_context(replacing(manifest_path(path), inputs))
+        scratch.write_text(json.dumps(manifest, indent=2) + "\n")
+    return book.counts, paths
+
+
+def _described(part: Part) -> dict[str, object]:
+    buffers = [{"att": it.att, "dispatch": it.dispatch.id, "se": it.se} for it in part.engines]
+    return {
+        "file": part.name,
+        "slices": part.slices,
+        "start": part.start,
+        "end": part.end,
+        "buffers": buffers,
+    }
+
+
+@contextlib.contextmanager
+def _writer(
+    timeline: Timeline, path: Path, max_slices: int = 0, is_overview: bool = False
+) -> Iterator[TraceWriter]:
+    size_bytes = sum(engine.size_bytes for engine in timeline.engines)
+    is_large = size_bytes > _RELATIVE_TIMES_FROM_BYTES and timeline.options.detail == "instructions"
+    relative = (is_large and not is_overview) or len(timeline.runs) > 1
+    threads = min(timeline.jobs - 1, _MAX_COMPRESSORS)
+    with (
+        path.open("wb") as file,
+        TraceWriter(
+            file, relative_times=relative, threads=threads, max_slices=max_slices
+        ) as writer,
+    ):
+        yield writer
+
+
+def _remove_stale(path: Path, parts: Sequence[Path]) -> None:
+    """The parts of the trace that `path` held before would pass for parts of the new one."""
+    if manifest_path(path).is_file():
+        for old in path.parent.glob(f"{glob.escape(path.stem)}.part-*.pftrace"):
+            if old not in parts and re.fullmatch(r"\.part-\d+", Path(old.stem).suffix):
+                old.unlink()
+        if not parts:
+            manifest_path(path).unlink()

@@ -1,0 +1,88 @@
+"""Divide API traces by time, where they have too many records for one file."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from wavelane.diagnostics import Diagnostics
+from wavelane.filters import Options
+from wavelane.model import Annotations, Coded, Column, Labels, Regions, Samples, Sink, Track, ints
+from wavelane.readers.apitrace import columns, domains, selection
+from wavelane.readers.apitrace.run import Run
+from wavelane.timeline.contents import Span, draw_contents
+
+_SAMPLES_PER_PART = 1000
+_FILL = 0.9  # Leaves room for the records that cross a border, which are in both parts.
+
+
+def windows(
+    runs: Sequence[Run], options: Options, max_slices: int
+) -> Iterator[tuple[Options, int, int]]:
+    """The options, start and end of each part. None if half a file holds all the records."""
+    if _records(runs, lambda category: category != domains.COUNTER) <= max_slices // 2:
+        return
+    step, starts = max(max_slices // _SAMPLES_PER_PART, 1), [ints([])]
+    views = selection.views(runs, options, Diagnostics())
+    for view in views:
+        for table in view.batches(set(view.run.categories) - {domains.COUNTER}):
+            starts.append(np.sort(columns.numbers(table["start"])[view.keeps(table)])[::step])
+    sampled = np.sort(np.concatenate(starts))
+    if len(sampled) * step <= max_slices // 2:
+        return
+    spans = [[time + view.shift_ns for time in view.run.span] for view in views if view.run.span]
+    first = max(views[0].window[0], min(span[0] for span in spans))
+    last = min(views[0].window[1], max(span[1] for span in spans))
+    borders = np.unique(sampled[:: int(_FILL * max_slices / step)][1:]).tolist()
+    borders = [border for border in borders if first < border <= last]
+    for start, stop in zip([first, *borders], [*borders, last + 1], strict=True):
+        chosen = replace(
+            options, start=start, end=stop - 1, start_marker=None, end_marker=None, inclusive=True
+        )
+        yield chosen, start, stop - 1
+
+
+def overview_options(runs: Sequence[Run], options: Options, max_slices: int) -> Options | None:
+    """Those that keep markers and kernels, or as many of the two as fit."""
+    for kept in ([domains.MARKER, domains.KERNEL], [domains.KERNEL], [domains.MARKER]):
+        if 0 < _records(runs, kept.__contains__) <= max_slices:
+            return replace(options, categories=tuple(kept))
+    return None
+
+
+def _records(runs: Sequence[Run], counts: Callable[[str], bool]) -> int:
+    return sum(run.shelves[it].count for run in runs for it in run.categories if counts(it))
+
+
+@dataclass
+class NamingParts:
+    """A sink that tells each slice of an API trace which part it starts in."""
+
+    sink: Sink
+    parts: Sequence[Span]
+    _is_naming: bool = True
+
+    def add_track(self, track: Track) -> int:
+        return self.sink.add_track(track)
+
+    def add_labels(self, labels: Labels) -> int:
+        return self.sink.add_labels(labels)
+
+    def add_samples(self, samples: Samples) -> None:
+        self.sink.add_samples(samples)
+
+    def add_regions(self, regions: Regions) -> None:
+        if self._is_naming:
+            names, starts, _ = zip(*self.parts, strict=True)
+            part = np.maximum(ints(starts).searchsorted(regions.start, "right") - 1, 0)
+            named = Annotations.of(len(regions), [Column("part", Coded.of(names, part))])
+            regions = replace(
+                regions,
+                annotations=(regions.annotations or Annotations.of(len(regions))).beside(named),
+            )
+        self.sink.add_regions(regions)
+
+    def finish(self) -> None:
+        """List the parts. What is added from now on is no API record, and passes unchanged."""
+        self._is_naming = False
+        draw_contents(self.sink, Track("Parts of the API trace"), self.parts)
