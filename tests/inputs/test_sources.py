@@ -85,6 +85,13 @@ def test_damaged_debug_information_is_counted_and_keeps_the_code():
     assert [entry.problem.name for entry in found] == ["damaged_debug_info"]
 
 
+def test_a_line_table_of_countless_empty_entries_ends():
+    image = bytearray((HERE / "inlined_dwarf5.out").read_bytes())
+    at = Elf(bytes(image)).find(b".debug_line").offset + 30  # The number of fields of a folder.
+    image[at : at + 9] = b"\0" + b"\xff" * 7 + b"\x7f"
+    assert not any(stacks_of(bytes(image))[1])
+
+
 def test_a_conversion_does_not_import_the_dwarf_reader_to_find_code():
     script = "import sys, wavelane; wavelane.load(sys.argv[1]); print('elftools' in sys.modules)"
     assert (

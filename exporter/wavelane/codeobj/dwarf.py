@@ -31,6 +31,10 @@ _SECTIONS = (
     "ranges",
     "rnglists",
 )
+_DW_LNCT_PATH = 1
+_PATH_FORMS = {0x08: "DW_FORM_string", 0x0E: "DW_FORM_strp", 0x1F: "DW_FORM_line_strp"}
+_LINE_FIELDS_BYTES = 7
+"""The one-byte fields of a line table's header, up to the number of opcodes."""
 _SHF_COMPRESSED, _ELFCOMPRESS_ZSTD = 0x800, 2
 _COMPRESSION = struct.Struct("<I4xQ8x")
 
@@ -113,6 +117,8 @@ class _Unit:
 
     @functools.cached_property
     def _program(self) -> Any:
+        if "DW_AT_stmt_list" in self._top.attributes:
+            _check_line_header(self._unit, self._top.attributes["DW_AT_stmt_list"].value)
         return self._unit.dwarfinfo.line_program_for_CU(self._unit)
 
     @functools.cached_property
@@ -171,6 +177,26 @@ class _Unit:
     @functools.cached_property
     def _range_lists(self) -> Any:
         return self._unit.dwarfinfo.range_lists()
+
+
+def _check_line_header(unit: Any, offset: int) -> None:
+    """Refuse DWARF 5 folders or files with no path. pyelftools would read 2**64 of no size."""
+    stream, structs = unit.dwarfinfo.debug_line_sec.stream, unit.structs
+    number = functools.partial(structs.Dwarf_uleb128("").parse_stream, stream)
+    stream.seek(offset)
+    structs.Dwarf_initial_length("").parse_stream(stream)
+    if int.from_bytes(stream.read(2), "little") < 5:
+        return
+    stream.seek(unit.dwarf_format() // 8 + _LINE_FIELDS_BYTES, io.SEEK_CUR)
+    stream.seek(max(stream.read(1)[0] - 1, 0), io.SEEK_CUR)  # The lengths of the opcodes.
+    for what in ("folders", "files"):
+        fields = [(number(), number()) for _ in range(stream.read(1)[0])]
+        if not any(kind == _DW_LNCT_PATH and form in _PATH_FORMS for kind, form in fields):
+            raise ValueError(f"the {what} of a line table have no path")
+        if what == "folders":
+            ((_, form),) = fields
+            for _ in range(number()):
+                structs.Dwarf_dw_form[_PATH_FORMS[form]].parse_stream(stream)
 
 
 def _name(entry: _Entry) -> str:
