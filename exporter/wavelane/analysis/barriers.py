@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from wavelane import jit
 from wavelane.analysis.sites import IS_RELEASED, Sites, Work
-from wavelane.analysis.stretches import LANES, NO_STAY, Stretches, site_of
+from wavelane.analysis.stretches import LANES, NO_STAY, Room, Stretches, site_of
 from wavelane.analysis.workgroups import Workgroups
+from wavelane.intrinsics import unsigned
 from wavelane.model import Flags, Ints
 from wavelane.sqtt.records import Category
 
@@ -54,22 +55,22 @@ class Barriers:
         self._lanes["wave"] = -1
         self._awaited = np.flatnonzero(awaited)
         self._passed = np.zeros(len(awaited), np.int64)
+        self._room, self._none = Room(ARRIVAL), self.finish()
 
     def add(self, stretches: Stretches) -> Meetings:
         rows, sites = stretches.rows, self._sites
-        new = np.empty(len(stretches.records), ARRIVAL)
-        count = 0
-        if sites.table["barrier"].any():
-            count = _arrive(*stretches, sites.table, sites.program.generation, self._lanes, new)
-        new = new[:count][new["stay"][:count] != NO_STAY]
-        np.maximum.at(self._passed, new["stay"], new["ordinal"] + 1)
         self._passed[rows["stay"][(rows["is_last"] == 1) & (rows["stay"] != NO_STAY)]] = _FINISHED
+        if not sites.table["barrier"].any():
+            return self._none
+        new = self._room(len(stretches.records))
+        new = new[: _arrive(*stretches, sites.table, sites.program.generation, self._lanes, new)]
+        np.maximum.at(self._passed, new["stay"], new["ordinal"] + 1)
 
         held = jit.joined((self._held, new))
         all_passed = np.full(len(self._groups.waves), _FINISHED)
         np.minimum.at(all_passed, self._groups.of_stay[self._awaited], self._passed[self._awaited])
         is_due = held["ordinal"] < all_passed[self._groups.of_stay[held["stay"]]]
-        self._held = held[~is_due]
+        self._held = held.take(np.flatnonzero(~is_due))
         return self._meet(held, np.flatnonzero(is_due))
 
     def finish(self) -> Meetings:
@@ -103,6 +104,8 @@ def _arrive(
     count = 0
     for row in range(len(stretches)):
         stretch = stretches[row]
+        if stretch.stay == NO_STAY:
+            continue
         lane = lanes[stretch.lane]
         way, latest, starts_anew = lane.way, lane.latest, lane.wave != stretch.wave
         if starts_anew:
@@ -115,14 +118,15 @@ def _arrive(
                     way.cycles[work] = way.longest[work] = 0
             if index == stretch.stop:
                 break
-            record = records[index]
+            record = records[unsigned(index)]
             at = site_of(stretch, record)
             site, cycles = sites[at], max(record.time + record.duration - latest, 0)
             latest += cycles
             if not site.barrier and way.time == _ON_THE_WAY:
-                way.cycles[site.work] += cycles
-                if cycles > way.longest[site.work]:
-                    way.longest[site.work], way.longest_site[site.work] = cycles, at
+                kind = unsigned(site.work)
+                way.cycles[kind] += cycles
+                if cycles > way.longest[kind]:
+                    way.longest[kind], way.longest_site[kind] = cycles, at
             elif site.barrier:
                 if way.time == _ON_THE_WAY:
                     way.time = record.time

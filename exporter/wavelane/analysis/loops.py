@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from wavelane import jit
 from wavelane.analysis.flow import NO_LOOP
 from wavelane.analysis.sites import NO_FUNCTION, Sites
-from wavelane.analysis.stretches import LANES, Stretches, site_of
+from wavelane.analysis.stretches import LANES, Room, Stretches, site_of
+from wavelane.intrinsics import unsigned
 from wavelane.sqtt.records import Category
 
 MAX_DEPTH = 16
+_NOT_YET = NO_LOOP - 1
 LAP = jit.struct("loop start end iteration iterations records is_last lane depth")
 """`iterations` successive iterations of one wave, the first of which has the number `iteration`."""
 _LANE = jit.struct("depth records", laps=(LAP, MAX_DEPTH))
@@ -26,11 +28,11 @@ class Loops:
 
     def __init__(self, sites: Sites, least_records: int = 1) -> None:
         self._sites, self._least_records = sites, least_records
-        self._lanes = jit.structs(LANES, _LANE)
+        self._lanes, self._room = jit.structs(LANES, _LANE), Room(LAP)
 
     def add(self, stretches: Stretches) -> NDArray[Any]:
-        """The laps that end in this batch."""
-        laps = np.empty(len(stretches.records) + LANES * MAX_DEPTH, LAP)
+        """The laps that end in this batch. The next call overwrites them."""
+        laps = self._room(len(stretches.records) + LANES * MAX_DEPTH)
         sites = self._sites
         return laps[
             : _cut(*stretches, sites.table, sites.loops, self._least_records, self._lanes, laps)
@@ -55,7 +57,8 @@ class Typical:
         self._chosen_among: Counter[int] = Counter()
 
     def add(self, laps: NDArray[Any], att: int) -> None:
-        laps = laps[(laps["iteration"] + laps["iterations"] > 1) | (laps["is_last"] == 0)]
+        repeats = (laps["iteration"] + laps["iterations"] > 1) | (laps["is_last"] == 0)
+        laps = laps.take(np.flatnonzero(repeats))
         cycles = laps["end"] - laps["start"]
         each = cycles // laps["iterations"]
         order = np.lexsort((each, laps["loop"]))
@@ -80,6 +83,20 @@ def main_loop(sites: Sites, cycles: Mapping[int, int]) -> int | None:
     return max(inside, key=lambda loop: sites.loops["depth"][loop])
 
 
+@jit.inline
+def _next_turn(
+    stretch: jit.Struct, records: NDArray[Any], sites: NDArray[Any], index: int, loop: int
+) -> int:
+    """The first record from `index` on that leaves `loop` or starts an iteration."""
+    while index < stretch.stop:
+        record = records[unsigned(index)]
+        site = sites[site_of(stretch, record)]
+        if (site.loop != loop or site.is_header) and record.category != Category.CONTEXT:
+            break
+        index += 1
+    return index
+
+
 @jit.kernel
 def _cut(
     stretches: NDArray[Any],
@@ -94,19 +111,16 @@ def _cut(
     for row in range(len(stretches)):
         stretch = stretches[row]
         lane = lanes[stretch.lane]
-        before, current = lane.records - stretch.first, NO_LOOP - 1
-        # One step past its last record, a wave is nowhere, which ends all its loops.
-        for index in range(stretch.first, stretch.stop + stretch.is_last):
-            loop, function, is_header, time = NO_LOOP, NO_FUNCTION, False, stretch.end
+        before, index, loop = lane.records - stretch.first, stretch.first - 1, _NOT_YET
+        while True:
+            index = _next_turn(stretch, records, sites, index + 1, loop)
             if index < stretch.stop:
-                record = records[index]
-                site = sites[site_of(stretch, record)]
-                if (site.loop == current and not site.is_header) or (
-                    record.category == Category.CONTEXT
-                ):
-                    continue
+                site, time = sites[site_of(stretch, records[index])], records[index].time
                 loop, function, is_header = site.loop, site.function, site.is_header
-                current, time = loop, record.time
+            elif index == stretch.stop and stretch.is_last:  # Being nowhere ends all loops.
+                loop, function, is_header, time = NO_LOOP, NO_FUNCTION, False, stretch.end
+            else:
+                break
 
             while lane.depth:
                 lap = lane.laps[lane.depth - 1]

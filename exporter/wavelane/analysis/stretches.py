@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from wavelane import jit
 from wavelane.analysis.sites import CATEGORIES, Sites
-from wavelane.model import Flags, ints
-from wavelane.readers.att.trace import Engine
+from wavelane.intrinsics import unsigned
+from wavelane.model import Flags
+from wavelane.readers.att.trace import UNKNOWN_KERNEL, Engine
 from wavelane.sqtt.decode import Batch
 from wavelane.sqtt.lanes import RECORD
 
@@ -34,13 +35,18 @@ class Stretcher:
 
     def __init__(self, sites: Sites, engine: Engine) -> None:
         self._sites, self._engine = sites, engine
+        stays, unknown = engine.survey.stays, sites.kernels.index(UNKNOWN_KERNEL)
+        # Each has one more row, for waves that began before the trace did.
+        self._positions = np.append(stays["position"], 2**62)
+        self._has_start = np.append(stays["has_start"], False)
+        self._kernel_of_stay = np.append(sites.kernel_numbers(engine.kernel_names(stays)), unknown)
         self._latest = jit.structs(LANES, STRETCH)
         self._latest["wave"], self._latest["is_last"] = -1, True
 
     def of(self, batch: Batch) -> Stretches:
         """It also grows the sites to cover the batch."""
         self._sites.grow()
-        waves, pieces, survey = batch.waves, batch.pieces, self._engine.survey
+        waves, pieces = batch.waves, batch.pieces
         rows = jit.structs(len(waves), STRETCH)
         rows["stop"] = np.cumsum(pieces["records"])
         rows["first"] = rows["stop"] - pieces["records"]
@@ -53,11 +59,10 @@ class Stretcher:
         cut = np.flatnonzero((rows["is_first"] > pieces["is_first"]) & (pieces["records"] > 0))
         rows["begin"][cut] = batch.records["time"][rows["first"][cut]]
 
-        positions = ints(waves["position"])
-        stays = survey.stays_at(positions)
-        stay = survey.stays["position"].searchsorted(positions)
-        rows["stay"] = np.where(stays["has_start"], stay, NO_STAY)
-        rows["kernel"] = self._sites.kernel_numbers(self._engine.kernel_names(stays))
+        known, positions = self._positions, waves["position"]
+        stay = known.searchsorted(positions)
+        rows["stay"] = np.where((known[stay] == positions) & self._has_start[stay], stay, NO_STAY)
+        rows["kernel"] = self._kernel_of_stay[rows["stay"]]
         self._latest[rows["lane"]] = rows
         return Stretches(rows, batch.records)
 
@@ -80,8 +85,20 @@ def awaited(engine: Engine) -> Flags:
     )
 
 
+class Room:
+    """Rows for a kernel to fill, kept between batches: fresh pages cost more than the work."""
+
+    def __init__(self, dtype: np.dtype[Any]) -> None:
+        self._rows = jit.structs(0, dtype)
+
+    def __call__(self, count: int) -> NDArray[Any]:
+        if len(self._rows) < count:
+            self._rows = jit.sparse_structs(2 * count, self._rows.dtype)
+        return self._rows[:count]
+
+
 @jit.inline
 def site_of(stretch: jit.Struct, record: jit.Struct) -> int:
     if record.instruction >= 0:
-        return int(stretch.first_placed + record.instruction)
-    return int(stretch.kernel * CATEGORIES + record.category)
+        return unsigned(stretch.first_placed + record.instruction)
+    return unsigned(stretch.kernel * CATEGORIES + record.category)

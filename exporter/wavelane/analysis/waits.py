@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from wavelane import jit
 from wavelane.analysis.counters import Queue
 from wavelane.analysis.sites import Sites
-from wavelane.analysis.stretches import LANES, Stretches, site_of
+from wavelane.analysis.stretches import LANES, Room, Stretches, site_of
 from wavelane.intrinsics import trailing_zeros
 from wavelane.model import Ints, ints
 
@@ -37,13 +37,13 @@ class Waits:
     """Follows the waves of one engine."""
 
     def __init__(self, sites: Sites) -> None:
-        self._sites, self._numbered = sites, 0
+        self._sites, self._numbered, self._room = sites, 0, Room(LINK)
         self._queues = jit.sparse_structs(LANES * len(Queue), _QUEUE)
 
     def add(self, stretches: Stretches) -> Linked:
         held = int((self._queues["top"] - self._queues["first"]).sum())
         joined = np.empty(2 * len(stretches.records), np.int64)
-        links, first = np.empty(held + len(joined), LINK), self._numbered
+        links, first = self._room(held + len(joined)), self._numbered
         tables = (self._sites.table, ints(_TYPICAL_CYCLES), self._queues)
         linked, added = _link(*stretches, *tables, first, links, joined)
         self._numbered += added

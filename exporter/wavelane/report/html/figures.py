@@ -30,13 +30,13 @@ def flame_graph(kernel: Kernel) -> Element:
             frame = frame.inner.setdefault(name, _Frame())
             frame.share += instruction.cost.share
             frame.lost += instruction.cost.lost_share
-    caption = "Width is time; the redder, the more of it is lost. Click a frame to zoom."
+    caption = "Flame graph: width is time; the redder, the more is lost. Click to zoom."
     return tag("figure.flame", [tag("figcaption", caption), *_frames(root)])
 
 
 def _path(instruction: Instruction) -> list[str]:
     frames = reversed(instruction.source[-_MOST_FRAMES:])
-    names = [f"{it.function} {base_name(it.file)}:{it.line}".strip() for it in frames]
+    names = [f"{base_name(it.file)}:{it.line} {it.function}".strip() for it in frames]
     loop = "outside loops" if instruction.loop is None else f"loop {instruction.loop:#x}"
     return [*(names or [loop]), brief(instruction.text)]
 

@@ -25,6 +25,7 @@ _RECORDS_PER_SLICE = 256
 """In a large capture, iterations are joined until their slice holds this many instructions."""
 _LEAST_LATENESS_CYCLES = 16
 _ITERATIONS_IN_VIEW = 3
+_LAP_COLOURS = (Colour.IDLE, Colour.NOP)
 _PIPE_COLOURS = (Colour.MATRIX, Colour.VALU, Colour.VMEM, Colour.LDS, Colour.SALU)
 
 
@@ -85,18 +86,22 @@ class Overlay:
     def _draw_laps(self, laps: NDArray[Any]) -> None:
         is_whole_run = (laps["iteration"] == 0) & (laps["is_last"] == 1)
         is_trifle = (laps["iterations"] == 1) | (laps["records"] < self._least_records)
-        laps = laps[~(is_whole_run & is_trifle)]
+        laps = laps.take(np.flatnonzero(~(is_whole_run & is_trifle)))
+        if not len(laps):
+            return
         self._typical.add(laps, self._engine.att)
+        alternation = laps["iteration"] // laps["iterations"] % 2
 
-        def describe(loop: int) -> tuple[str, str]:
+        def describe(key: int) -> tuple[str, str]:
+            loop, is_odd = divmod(key, 2)
             header = int(self._sites.loops["header"][loop])
-            return f"loop {self._sites.address(header):#x}", Colour.ISSUE
+            return f"loop {self._sites.address(header):#x}", _LAP_COLOURS[is_odd]
 
         regions = flat_regions(
             self._rows.loops(laps["lane"], laps["depth"]),
             laps["start"],
             laps["end"],
-            self._rows.labels("loop", laps["loop"], describe),
+            self._rows.labels("loop", 2 * laps["loop"] + alternation, describe),
             *(Column(name, laps[name]) for name in ("iteration", "iterations")),
             Column("cycles", laps["end"] - laps["start"]),
         )
@@ -105,6 +110,8 @@ class Overlay:
     def _draw_meetings(self, meetings: Meetings) -> None:
         time, sites = meetings.arrivals["time"], self._sites
         shown = time[meetings.last] - time[meetings.first] >= _LEAST_LATENESS_CYCLES
+        if not shown.any():
+            return
         first, last, reason, culprit = (ints(column[shown]) for column in meetings[1:])
         lane = meetings.arrivals["lane"][last]
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from wavelane.analysis.loops import MAX_DEPTH
 from wavelane.analysis.sites import PIPES, Work
-from wavelane.analysis.stretches import SLOTS
+from wavelane.analysis.stretches import SIMDS, SLOTS
 from wavelane.model import Ints, Sink, Track, ints
 from wavelane.readers.att.trace import Engine
 from wavelane.timeline.att.labels import add_plain_labels
 from wavelane.timeline.att.tracks import TRACED, FlatTracks, Row
 
-_PIPES_RANK, _VERDICTS_RANK = TRACED + 10_000, TRACED - 1
+_MATRIX_RANK, _VERDICTS_RANK, _PIPES_RANK = TRACED - 10, TRACED - 1, TRACED + 10_000
 _VERDICTS = "From the first wave's arrival at a barrier to the last one's, named by what held it."
 
 
@@ -37,11 +37,11 @@ class Rows:
         return self._tracks("verdicts", lane, lambda _: track)
 
     def pipes(self, pipe: Ints) -> Ints:
-        """`pipe` is `simd * PIPES + work`. Pipes of one kind lie side by side."""
+        """`pipe` is `simd * PIPES + work`. The matrix pipes lie above the waves, the rest below."""
 
         def track(key: int) -> Track:
             simd, work = divmod(key, PIPES)
-            rank = _PIPES_RANK + work * SLOTS + simd
+            rank = simd + (_MATRIX_RANK if work == Work.MATRIX else _PIPES_RANK + work * SIMDS)
             return Track(f"{Work(work).text} pipe, SIMD {simd}", rank=rank)
 
         return self._tracks("pipes", pipe, track)

@@ -1,0 +1,144 @@
+import json
+
+import jsonschema
+import msgspec
+import pytest
+
+from fixtures.planted.build import write_steps
+from tests.analysis.support import PLANTED
+from tests.corpus import FIXTURES, REPOSITORY, case, cases
+from wavelane.api.diff import compare
+from wavelane.api.report import analyse
+from wavelane.report.comparison import Comparison
+from wavelane.report.model import Report
+from wavelane.report.render import render
+
+DEMO = FIXTURES / "demo"
+HOSTILE = "<script>a|b\x1b[31m`*x*`</script>"
+
+
+def findings(report):
+    return (report["kernels"] or report["runs"])[0]["findings"]
+
+
+def schema(name):
+    return json.loads((REPOSITORY / f"schemas/{name}.schema.json").read_text())
+
+
+@pytest.mark.parametrize(
+    ("cause", "kind", "words"),
+    [
+        ("exposed_load", "wait_load", "ends on global_load_dword at 0x1304 (kernel.s:9)"),
+        ("late_wave", "barrier", "100% of the lateness is that of wave 3"),
+        ("matrix_bubbles", "matrix_bubbles", "the waves are in waits for LDS"),
+        ("host_gap", "gpu_idle", "98% of it in load_batch"),
+    ],
+)
+def test_the_planted_cause_is_the_first_finding(cause, kind, words):
+    first = findings(analyse(PLANTED / cause / "slow"))[0]
+    assert (first["kind"], words in first["text"]) == (kind, True)
+
+
+def test_a_full_matrix_pipe_and_a_busy_gpu_are_not_blamed():
+    assert findings(analyse(PLANTED / "matrix_bubbles/fast"))[0]["kind"] == "busy_matrix"
+    assert findings(analyse(PLANTED / "host_gap/fast"))[0]["kind"] == "kernel_dispatch"
+
+
+@pytest.mark.parametrize(("name", "kind"), [("report", Report), ("diff", Comparison)])
+def test_the_schemas_are_those_of_the_types(name, kind):
+    stored = schema(name)
+    assert stored.pop("$schema") == "https://json-schema.org/draft/2020-12/schema"
+    assert stored == msgspec.json.schema(kind)
+
+
+def test_outputs_follow_their_schemas():
+    both = analyse([DEMO, PLANTED / "host_gap/slow"], source_root=FIXTURES)
+    jsonschema.validate(both, schema("report"))
+    sides = (PLANTED / "late_wave" / speed for speed in ("fast", "slow"))
+    jsonschema.validate(compare(*sides, fail_above=1), schema("diff"))
+
+
+@pytest.mark.parametrize("form", ["text", "markdown", "json", "html"])
+def test_the_bytes_depend_on_neither_the_folder_nor_storing(cli, demo, form):
+    first = cli("report", DEMO, "--format", form)
+    cli("report", demo, "-o", "stored.json")
+    assert (
+        first
+        == cli("report", demo, "--format", form)
+        == cli("report", "stored.json", "--format", form)
+    )
+    assert (first.status, "tiled_gemm" in first.out, str(DEMO) in first.out) == (0, True, False)
+
+
+def test_names_stay_text():
+    report = msgspec.json.decode(
+        json.dumps(analyse(DEMO)).replace("tiled_gemm", json.dumps(HOSTILE)[1:-1]), type=Report
+    )
+    text, markdown, html = (render(report, form) for form in ("text", "markdown", "html"))
+    assert "\x1b" not in text + markdown + html
+    assert "a|b\\x1b[31m" in text
+    assert r"\<script\>a\|b\\x1b\[31m\`\*x\*\`" in markdown
+    assert (html.count("<script>"), "&lt;script&gt;a|b" in html) == (1, True)
+
+
+def test_source_text_comes_only_from_under_the_named_root(cli, tmp_path):
+    assert analyse(DEMO)["sources"] == {}
+    (lines,) = analyse(DEMO, source_root=FIXTURES)["sources"].values()
+    assert lines["50"].strip() == "s_waitcnt vmcnt(0)"
+    (tmp_path / "tiled_gemm.s").symlink_to(FIXTURES / "kernels/tiled_gemm.s")
+    assert analyse(DEMO, source_root=tmp_path)["sources"] == {}
+    assert cli("report", DEMO, "--source-root", "absent").status == 2
+
+
+def test_without_code_the_time_still_adds_up(demo):
+    next(demo.glob("*.out")).unlink()
+    (kernel,) = analyse(demo)["kernels"]
+    assert kernel["findings"][0]["kind"] == "wait_unknown"
+    assert sum(it["cost"]["share"] for it in kernel["instructions"]) == pytest.approx(1, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (lambda text: text[:3000], "is a damaged report"),
+        (lambda text: text.replace('"version": 1', '"version": 2'), "of version 2"),
+        (lambda text: text.replace('"traced_waves": 16', '"traced_waves": -1'), "traced_waves"),
+        (lambda text: text.replace('"kernels"', '"other"'), "missing required field"),
+    ],
+)
+def test_a_damaged_report_is_refused(cli, tmp_path, damage, words):
+    (tmp_path / "bad.json").write_text(damage(cli("report", DEMO, "--format", "json").out))
+    for result in (cli("report", "bad.json"), cli("diff", "bad.json", DEMO)):
+        assert (result.status, "bad.json" in result.err, words in result.err) == (2, True, True)
+
+
+def test_the_slowest_rank_leads(cli, tmp_path):
+    for pid, kernel_ns in ((1, 400_000), (2, 700_000), (3, 410_000)):
+        write_steps(tmp_path / "ranks", 20_000, kernel_ns, pid)
+    assert "The slowest of 3 processes is pid 2" in cli("report", "ranks").out
+
+
+def test_filters_apply_to_the_report():
+    (run,) = analyse(PLANTED / "host_gap/slow", end="45%", domains=["kernel_dispatch"])["runs"]
+    assert (run["kernels"][0]["ns"]["count"], run["calls"]) == (5, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "cycles", "use"), [("gfx950_triton_mxfp4", 3108, 0.30), ("gfx942_ui_gemm", 1528, 0.66)]
+)
+def test_the_walk_through(name, cycles, use):
+    (kernel,) = analyse(case(f"sqtt/gfx9/{name}"))["kernels"]
+    (loop,) = kernel["loops"]
+    assert kernel["findings"][0]["kind"] == "matrix_bubbles"
+    assert (loop["iteration_cycles"]["median"], round(loop["matrix_use"], 2)) == (cycles, use)
+
+
+@pytest.mark.parametrize("folder", cases("api/r*/*/expected.json"))
+def test_kernel_times_equal_those_read_straight_from_the_files(folder):
+    expected = json.loads((folder / "expected.json").read_text())
+    if not expected["kernels"]["count"]:
+        pytest.skip("no timed kernels")
+    runs = analyse([folder / name for name in expected["inputs"]])["runs"]
+    spreads = [kernel["ns"] for run in runs for kernel in run["kernels"]]
+    assert sum(it["total"] for it in spreads) == expected["kernels"]["total_ns"]
+    assert sum(it["count"] for it in spreads) == expected["kernels"]["count"]
