@@ -2,11 +2,17 @@
 
 import hashlib
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from fixtures.build import BUFFER_NAME, RECIPES
+from fixtures.build import HERE as FIXTURES
+from fixtures.simulator import Launch, Unit
+from fixtures.tracer import trace
+from wavelane.codeobj.elf import CodeObject
 from wavelane.sqtt.header import HEADER_BYTES
 from wavelane.sqtt.layouts import GFX9
 from wavelane.sqtt.stream import Buffer, TokenStream
@@ -14,6 +20,7 @@ from wavelane.sqtt.tokens import Kind, of_kind
 
 _USERDATA3 = 0xC343
 _SEAM_CYCLES = 65536
+_STRETCH_CYCLES = 12_000
 
 
 class Large(NamedTuple):
@@ -45,6 +52,36 @@ def make_capture(corpus: Path, large: Large, folder: Path, scale: int = 1) -> Pa
         with (folder / source.name).open("rb") as file:
             if not hashlib.file_digest(file, "sha256").hexdigest().startswith(large.sha256):
                 raise ValueError(f"{folder} does not hold the buffer that AMD's time is for")
+    return folder
+
+
+def make_persistent(folder: Path, size_bytes: int) -> Path:
+    """The demo's kernel with 8 waves that stay in its loop for the whole buffer."""
+    recipe = RECIPES["demo"]
+    image = (FIXTURES / "demo" / recipe.code_object_name).read_bytes()
+    code = CodeObject("demo", image)
+    kernel = code.function_at(int(code.starts[0]), 1)
+    waves = Unit(kernel, Launch(workgroups=2, trips=3)).run()
+    branches = [[i for i, it in enumerate(wave.steps) if it.pipe == "branch"] for wave in waves]
+    # Each stretch gets a time of its own, so that the middle one can be written again and again.
+    for wave, (first, second, _) in zip(waves, branches, strict=True):
+        for index, step in enumerate(wave.steps):
+            delay = _STRETCH_CYCLES * ((index > first) + (index > second))
+            wave.steps[index] = replace(step, since=step.since + delay, time=step.time + delay)
+        wave.end += 2 * _STRETCH_CYCLES
+    data = trace("gfx9", waves, int(kernel.addresses[0]), 1 << 16)
+    tokens = TokenStream(Buffer.of("demo", data), *Kind).collect()
+    start, stop = (
+        tokens["position"][tokens["time"].searchsorted([_STRETCH_CYCLES, 2 * _STRETCH_CYCLES])] // 2
+    )
+
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / recipe.code_object_name).write_bytes(image)
+    with (folder / BUFFER_NAME).open("wb") as file:
+        file.write(data[:start])
+        for _ in range(size_bytes // (stop - start)):
+            file.write(data[start:stop])
+        file.write(data[stop:])
     return folder
 
 

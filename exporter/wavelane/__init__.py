@@ -8,7 +8,17 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["Capture", "Conversion", "Pointer", "Recorder", "WavelaneError", "convert", "load"]
+__all__ = [
+    "Capture",
+    "Conversion",
+    "Pointer",
+    "Recorder",
+    "WavelaneError",
+    "analyse",
+    "compare",
+    "convert",
+    "load",
+]
 
 _HOMES = {
     "Capture": "wavelane.api.capture",
@@ -16,6 +26,8 @@ _HOMES = {
     "Pointer": "wavelane.recorder",
     "Recorder": "wavelane.recorder",
     "WavelaneError": "wavelane.diagnostics",
+    "analyse": "wavelane.api.report",
+    "compare": "wavelane.api.diff",
     "convert": "wavelane.api.conversion",
     "load": "wavelane.api.capture",
 }
@@ -23,6 +35,8 @@ _HOMES = {
 if TYPE_CHECKING:
     from wavelane.api.capture import Capture, load
     from wavelane.api.conversion import Conversion, convert
+    from wavelane.api.diff import compare
+    from wavelane.api.report import analyse
     from wavelane.diagnostics import WavelaneError
     from wavelane.recorder import Pointer, Recorder
 else:

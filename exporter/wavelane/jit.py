@@ -88,7 +88,8 @@ def _cache_folder(module: str) -> Path | None:
     """
     sources: dict[Path, str] = {}
     _collect_sources(module, sources)
-    digest = hashlib.sha256("".join(sources.values()).encode()).hexdigest()[:16]
+    key = "".join([*sources.values(), str(numba.config.BOUNDSCHECK)])
+    digest = hashlib.sha256(key.encode()).hexdigest()[:16]
     root = os.environ.get("WAVELANE_CACHE_DIR") or platformdirs.user_cache_path("wavelane")
     folder = Path(root, "kernels", digest)
     with contextlib.suppress(OSError):

@@ -74,7 +74,7 @@ def test_counters_cover_the_interval_before_their_sample_and_instants_stay_near_
         "counter 5": "1100=5 1300=0",
     }
     assert tuples(instants) == [
-        (0, "dispatch", "kernel at 0x100 of code object 1", 64),
+        (0, "dispatch", "unknown kernel at 0x100 of code object 1", 64),
         (0, "event", "code object load", 1),
         (1100, "shader_data", "shader data", 77),
         (1500, "event", "tt stall begin", None),

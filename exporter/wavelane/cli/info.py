@@ -57,7 +57,13 @@ def _thread_trace(entry: dict[str, Any]) -> Iterator[str]:
     kernels = ", ".join(map(short_name, entry["kernels"])) or "no waves"
     yield f"{name}{gpu} ({entry['target'] or entry['generation']}): {kernels}"
     yield from _table(
-        [list(_COLUMNS), *([f"{b[key]:,}" for key in _COLUMNS.values()] for b in entry["buffers"])]
+        [
+            list(_COLUMNS),
+            *(
+                ["?" if b[key] is None else f"{b[key]:,}" for key in _COLUMNS.values()]
+                for b in entry["buffers"]
+            ),
+        ]
     )
     yield f"  Captured as with: {' '.join(entry['options'])}"
     if entry["counters"]:

@@ -84,7 +84,7 @@ class Selection:
     cycles: str | None = None
     """START:END, in cycles of each buffer. Either may be left out."""
     code_object: list[str] | None = None
-    """FILE or FILE@ADDRESS: code that the capture lacks, and where it was loaded."""
+    """FILE[#ENTRY][@ADDRESS]: code that the capture lacks, and where it was loaded."""
     filters: Filters = field(default_factory=Filters)
 
     def keywords(self) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import numpy as np
 from wavelane.codeobj.names import short_name
 from wavelane.diagnostics import Diagnostics, Problem, WavelaneError
 from wavelane.readers.att.timing import Timing, measured_timing, steady_timing
-from wavelane.readers.att.trace import Dispatch
+from wavelane.readers.att.trace import UNKNOWN_KERNEL, Dispatch
 
 if TYPE_CHECKING:
     from wavelane.readers.apitrace.run import Run
@@ -29,6 +29,7 @@ OVERHANG = Problem(
     loses_data=False,
 )
 _CYCLE_IS_NS_MHZ = 1000
+_SPARE_CYCLES = 8  # So that rounding cannot push a wave out of its dispatch.
 
 
 class Record(NamedTuple):
@@ -98,7 +99,7 @@ def _timing(dispatch: Dispatch, mhz: float | None) -> Timing | None:
 def _fitted(dispatch: Dispatch, record: Record) -> Timing:
     """The nominal rate, unless the waves would not fit into their dispatch at that."""
     cycles = max(int(np.ptp(engine.span_cycles)) for engine in dispatch.engines)
-    least_mhz = 1000 * max(cycles, 1) / max(record.end_ns - record.start_ns - 1, 1)
+    least_mhz = 1000 * (cycles + _SPARE_CYCLES) / max(record.end_ns - record.start_ns - 2, 1)
     nominal = max(
         (
             agent.max_clock_mhz or 0
@@ -120,7 +121,7 @@ def _record_of(dispatch: Dispatch, kernels: "Mapping[Run, Dispatches]") -> Recor
     """Dispatch ids restart in each process, so the kernel, GPU and file names have a say."""
     found: list[tuple[tuple[bool, ...], Record]] = []
     process, launches = Path(dispatch.process), len(dispatch.engines[0].survey.dispatches["time"])
-    named = {short_name(name) for name in dispatch.kernels if "kernel at 0x" not in name}
+    named = {short_name(name) for name in dispatch.kernels if not name.startswith(UNKNOWN_KERNEL)}
     for run, table in kernels.items():
         for row in np.flatnonzero(table.dispatch_id == dispatch.id)[:1].tolist():
             name = table.name.texts.tolist()[table.name.codes[row]]

@@ -5,10 +5,13 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from wavelane.model import Flags, Ints, Table
+from wavelane.diagnostics import Diagnostics, Problem
+from wavelane.model import Flags, Ints, Table, ints
+from wavelane.sqtt import problems
 from wavelane.sqtt.header import Header
 from wavelane.sqtt.layouts import GFX9
 from wavelane.sqtt.problems import Incident
+from wavelane.sqtt.records import Event
 
 
 class Overview(ABC):
@@ -19,7 +22,8 @@ class Overview(ABC):
     that identifies it. The other columns are those of `Occupancy.stays`."""
     end_cycles: int
 
-    def __init__(self, header: Header) -> None:
+    def __init__(self, header: Header, name: str, diagnostics: Diagnostics) -> None:
+        self._name, self._diagnostics = name, diagnostics
         self.header, self.layout = header, header.layout
         self.incidents: list[Incident] = []
 
@@ -77,3 +81,28 @@ class Overview(ABC):
             column[found] = self.stays[name][rows[found]]
         table["workgroup"][~found] = -1
         return table
+
+    def _report_losses(self, ends_in_token: bool = False) -> None:
+        stays, time, kind = self.stays, self.events["time"], self.events["type"]
+        lost = time[kind == Event.PACKET_LOSS]
+        self._note(problems.DATA_LOST, lost, lost)
+
+        begins, ends = time[kind == Event.TT_STALL_BEGIN], np.sort(time[kind == Event.TT_STALL_END])
+        ends = np.append(ends, self.end_cycles)[ends.searchsorted(begins)]
+        self._note(problems.TRACER_STALLED, begins, ends)
+
+        replaced = stays["end"][~stays["has_end"] & ~stays["running"]]
+        self._note(problems.WAVE_WITHOUT_END, replaced, replaced)
+        orphans = int(np.count_nonzero(~stays["has_start"]))
+        self._diagnostics.add(problems.WAVE_WITHOUT_START, self._name, orphans)
+
+        running, end = np.count_nonzero(stays["running"]), ints([self.end_cycles])
+        if running or ends_in_token:
+            detail = f"{running:,} waves still run at cycle {self.end_cycles:,}" if running else ""
+            self._note(problems.CUT_SHORT, end, end, detail)
+
+    def _note(self, problem: Problem, starts: Ints, ends: Ints, detail: str = "") -> None:
+        if len(starts):
+            detail = detail or f"first at cycle {starts[0]:,}"
+            self._diagnostics.add(problem, self._name, len(starts), detail)
+            self.incidents.append(Incident(problem, starts, ends))

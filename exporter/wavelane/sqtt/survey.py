@@ -6,14 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from wavelane.codeobj.library import Library
-from wavelane.diagnostics import Diagnostics, Problem
-from wavelane.model import Ints, Table, ints
+from wavelane.diagnostics import Diagnostics
+from wavelane.model import Ints, Table
 from wavelane.sqtt import events, occupancy, problems, registers, samples
 from wavelane.sqtt.addresses import AddressMap
 from wavelane.sqtt.header import HEADER_BYTES
 from wavelane.sqtt.outline import Outline
 from wavelane.sqtt.overview import Overview
-from wavelane.sqtt.problems import Incident
 from wavelane.sqtt.records import Event
 from wavelane.sqtt.stream import Buffer, TokenStream
 from wavelane.sqtt.tokens import Kind, kind_mask, of_kind
@@ -41,9 +40,9 @@ class Survey(Overview):
         target: str | None = None,
     ) -> None:
         outline = buffer if isinstance(buffer, Outline) else Outline.of(buffer)
-        super().__init__(outline.buffer.header)
+        super().__init__(outline.buffer.header, outline.buffer.name, diagnostics)
         self.buffer = buffer = outline.buffer
-        self._library, self._diagnostics, self._target = library, diagnostics, target
+        self._library, self._target = library, target
         self._outline, self.tokens, self.end_cycles = outline, outline.tokens, outline.end_cycles
 
         self._compute = registers.compute_writes(self.layout, self.tokens)
@@ -137,29 +136,7 @@ class Survey(Overview):
         return self.addresses.translate(tokens["position"], absolute)
 
     def _report(self) -> None:
-        stays, time, kind = self.stays, self.events["time"], self.events["type"]
         if len(bad := self._outline.damaged):
             problem = problems.DAMAGED_TAIL if self._outline.gave_up else problems.DAMAGED_TOKEN
             self._note(problem, bad["time"], bad["time"], f"at byte {bad['position'][0] // 2:,}")
-        lost = time[kind == Event.PACKET_LOSS]
-        self._note(problems.DATA_LOST, lost, lost)
-
-        begins, ends = time[kind == Event.TT_STALL_BEGIN], np.sort(time[kind == Event.TT_STALL_END])
-        ends = np.append(ends, self.end_cycles)[ends.searchsorted(begins)]
-        self._note(problems.TRACER_STALLED, begins, ends)
-
-        replaced = stays["end"][~stays["has_end"] & ~stays["running"]]
-        self._note(problems.WAVE_WITHOUT_END, replaced, replaced)
-        orphans = int(np.count_nonzero(~stays["has_start"]))
-        self._diagnostics.add(problems.WAVE_WITHOUT_START, self.buffer.name, orphans)
-
-        running, end = np.count_nonzero(stays["running"]), ints([self.end_cycles])
-        if running or self._outline.ends_in_token:
-            detail = f"{running:,} waves still run at cycle {self.end_cycles:,}" if running else ""
-            self._note(problems.CUT_SHORT, end, end, detail)
-
-    def _note(self, problem: Problem, starts: Ints, ends: Ints, detail: str = "") -> None:
-        if len(starts):
-            detail = detail or f"first at cycle {starts[0]:,}"
-            self._diagnostics.add(problem, self.buffer.name, len(starts), detail)
-            self.incidents.append(Incident(problem, starts, ends))
+        self._report_losses(self._outline.ends_in_token)

@@ -61,8 +61,7 @@ class Book:
         self.counts = Counts()
         self._timeline, self._max_slices, self._open_part = timeline, max_slices, open_part
         self._spendings: dict[Engine, Spending] = {}
-        self._first_parts: dict[Engine, Ints] = {}
-        """For each stay, the part in which its wave begins."""
+        self._begun: dict[Engine, Ints] = {}
 
     def write_parts(self) -> None:
         queue = _Queue(self._timeline.decoded())
@@ -94,7 +93,11 @@ class Book:
         names = [part.name for part in self.parts]
         for engine in timeline.engines:
             timeline.diagnostics.add(WAVES_LEFT_OUT, engine.name, wants_waves and not has_room)
-            columns = [Column("part", Coded.of(names, self._first_part(engine)))]
+            part, number = self._beginnings(engine)
+            columns = [
+                Column("wave", number, present=part >= 0),
+                Column("part", Coded.of(names, part)),
+            ]
             page.add_engine(engine, "waves" if wants_waves and has_room else "occupancy", columns)
         page.add_summaries(timeline.dispatches, list(self._spendings.values()), strips=has_room)
         page.add_parts([(part.name, part.start, part.end) for part in self.parts if part.engines])
@@ -153,19 +156,19 @@ class Book:
         page.add_summaries(dispatches, spendings, bounds=(part.start, part.end), strips=False)
 
     def _note_first_waves(self, engine: Engine, batch: Batch) -> None:
-        positions, known = (
-            batch.waves["position"][batch.pieces["is_first"] == 1],
-            engine.survey.stays["position"],
-        )
-        self.counts.traced_waves += len(positions)
-        rows = known.searchsorted(positions)
-        rows = rows[rows < len(known)]
-        self._first_part(engine)[rows[np.isin(known[rows], positions)]] = len(self.parts) - 1
+        (part, number), known = self._beginnings(engine), engine.survey.stays["position"]
+        positions = batch.waves["position"]
+        waves = batch.waves[known.searchsorted(positions, "right") > known.searchsorted(positions)]
+        rows = known.searchsorted(waves["position"])
+        self.counts.traced_waves += int(np.count_nonzero(part[rows] < 0))
+        part[rows] = np.where(part[rows] < 0, len(self.parts) - 1, part[rows])
+        number[rows] = engine.first_wave + waves["number"]
 
-    def _first_part(self, engine: Engine) -> Ints:
-        if engine not in self._first_parts:
-            self._first_parts[engine] = np.full(len(engine.chosen_stays), -1)
-        return self._first_parts[engine]
+    def _beginnings(self, engine: Engine) -> Ints:
+        """For each stay, the part in which its wave first shows, and the wave's number; or -1."""
+        if engine not in self._begun:
+            self._begun[engine] = np.full((2, len(engine.chosen_stays)), -1)
+        return self._begun[engine]
 
 
 class _Queue:

@@ -53,7 +53,7 @@ def _describe_engine(engine: Engine) -> dict[str, Any]:
         "file": engine.name,
         "size_bytes": engine.size_bytes,
         "se": engine.se,
-        "traced_cu": survey.header.cu,
+        "traced_cu": survey.header.cu if survey.header.cu >= 0 else None,
         "traced_simds": list(survey.header.simds),
         "busy_cus": np.unique(survey.stays["cu"]).tolist(),
         "end_cycles": survey.end_cycles,
@@ -72,7 +72,10 @@ def _options(dispatch: Dispatch) -> list[str]:
     mask = sum(
         1 << se for se in {engine.se for engine in dispatch.engines if engine.se < _MAX_ENGINES}
     )
-    cu = header.cu % CUS_PER_ARRAY
+    cu = max(engine.survey.header.cu for engine in dispatch.engines)
+    if cu < 0:  # Decoded files name the traced unit only in their waves.
+        return ["--att-shader-engine-mask", f"{mask:#x}"]
+    cu %= CUS_PER_ARRAY
     return [
         "--att-target-cu",
         str(cu),
@@ -147,4 +150,4 @@ def _better_unit(dispatch: Dispatch) -> str:
         best_cu, best_simd = divmod(int(np.bincount(cu % CUS_PER_ARRAY * 4 + simd).argmax()), 4)
         traced = f"SIMD {header.simds[0]} of WGP {header.cu % CUS_PER_ARRAY}"
         busiest = f"--att-target-cu {best_cu} --att-simd-select {best_simd}"
-    return f"{traced} was traced; most waves ran on {busiest}"
+    return f"{traced} was traced; " * (header.cu >= 0) + f"most waves ran on {busiest}"

@@ -14,12 +14,12 @@ _WORD_CHARACTERS = 9
 
 def markers_of(engine: Engine) -> Markers:
     """What is incomplete is counted once, however often this runs."""
-    survey, objects = engine.survey, engine.dispatch.library.objects
+    survey, library = engine.survey, engine.dispatch.library
     data, stays, events = survey.shader_data, survey.stays, survey.events
     if not len(data["time"]):
         stays = {name: column[:0] for name, column in stays.items()}
-    ids = [id_ for id_ in np.unique(stays["code_object_id"]).tolist() if id_ in objects]
-    funcmaps = {id_: funcmap for id_ in ids if (funcmap := read_funcmap(objects[id_]))}
+    objects = {id_: library.code_object(id_) for id_ in np.unique(stays["code_object_id"]).tolist()}
+    funcmaps = {id_: it for id_, code in objects.items() if code and (it := read_funcmap(code))}
     markers = read_markers(
         data, stays, events["time"][events["type"] == Event.PACKET_LOSS], funcmaps
     )

@@ -85,8 +85,8 @@ class Dispatch:
         if symbol:
             return full_name(symbol)
         if code_object_id:
-            return f"kernel at {address:#x} of code object {code_object_id}"
-        return f"kernel at {address:#x}" if address else UNKNOWN_KERNEL
+            return f"{UNKNOWN_KERNEL} at {address:#x} of code object {code_object_id}"
+        return f"{UNKNOWN_KERNEL} at {address:#x}" if address else UNKNOWN_KERNEL
 
 
 class Engine(ABC):

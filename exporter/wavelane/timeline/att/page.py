@@ -88,7 +88,7 @@ class Page:
             draw_summary(sink, tracks.dispatch(dispatch), axis, dispatch, own, bounds, strips)
 
     def locate(self, engine: Engine, cycles: tuple[int, int]) -> tuple[int, int, list[str]]:
-        """A stretch of an engine's time on the axis, and the names of the groups above its waves."""
+        """A stretch of an engine's time on the axis, and the groups above its waves."""
         start, end = self._axis.times(engine, ints(cycles)).tolist()
         return start, end, self._tracks.path_to(self._tracks.traced(engine))
 

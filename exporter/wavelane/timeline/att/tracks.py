@@ -35,15 +35,14 @@ def unit_name(engine: Engine, cu: int) -> str:
 
 def dispatch_names(dispatches: Sequence[Dispatch]) -> dict[Dispatch, str]:
     """Just enough of process, GPU and id to tell them apart."""
-    processes, agents = ({getattr(d, name) for d in dispatches} for name in ("process", "agent"))
-    last_parts = {process.rpartition("/")[2] for process in processes}
+    agents = {dispatch.agent for dispatch in dispatches}
+    processes = {dispatch.process: dispatch.process.split("/") for dispatch in dispatches}
+    kept = 1
+    while len({tuple(path[-kept:]) for path in processes.values()}) < len(processes):
+        kept += 1
     names = {}
     for dispatch in dispatches:
-        process = (
-            dispatch.process.rpartition("/")[2]
-            if len(last_parts) == len(processes)
-            else dispatch.process
-        )
+        process = "/".join(processes[dispatch.process][-kept:])
         parts = [
             process if len(processes) > 1 or dispatch.id is None else "",
             f"GPU {dispatch.agent}" if len(agents) > 1 and dispatch.agent is not None else "",

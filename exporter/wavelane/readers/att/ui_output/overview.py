@@ -10,17 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wavelane import jit
-from wavelane.diagnostics import Problem
-from wavelane.model import Flags, Ints, Table, ints
+from wavelane.model import Flags, Table, ints
 from wavelane.readers.att.documents import DocumentError, read_json
 from wavelane.readers.att.ui_output import stays
 from wavelane.readers.att.ui_output.folder import Folder
 from wavelane.readers.att.ui_output.index import CUS, MAX_CYCLES, SIMDS, SLOTS, Part
 from wavelane.readers.att.ui_output.matrix import NULL, check_range, read_matrix
-from wavelane.sqtt import problems
 from wavelane.sqtt.header import Header
 from wavelane.sqtt.overview import Overview
-from wavelane.sqtt.problems import Incident
 from wavelane.sqtt.records import Category, Event
 from wavelane.sqtt.waves_rdna import OTHER_SIMD
 
@@ -56,7 +53,7 @@ class DecodedOverview(Overview):
     """`header` is that of the traced unit."""
 
     def __init__(self, folder: Folder, se: int, header: Header) -> None:
-        super().__init__(header)
+        super().__init__(header, folder.name, folder.diagnostics)
         self._folder, self._se, self._realtime = folder, se, folder.realtime
         self.listed = folder.index.waves(se)
         last = int(self.occupancy["time"].max(initial=0))
@@ -64,7 +61,7 @@ class DecodedOverview(Overview):
         paired = stays.pair(self.occupancy, self.end_cycles)
         self.stays, self.listed_rows = stays.join(paired, self.listed, header.cu)
         self.end_cycles = int(self.events["time"].max(initial=self.end_cycles))
-        self._report()
+        self._report_losses()
 
     @property
     def target(self) -> str | None:
@@ -148,23 +145,3 @@ class DecodedOverview(Overview):
             it for it in self._folder.occupancy.happenings.get(self._se) or [] if it.kind == kind
         ]
         return {name: ints(list(map(attrgetter(key), rows))) for name, key in columns.items()}
-
-    def _report(self) -> None:
-        stays, time, kind = self.stays, self.events["time"], self.events["type"]
-        lost = time[kind == Event.PACKET_LOSS]
-        self._note(problems.DATA_LOST, lost, lost)
-        begins, ends = time[kind == Event.TT_STALL_BEGIN], np.sort(time[kind == Event.TT_STALL_END])
-        ends = np.append(ends, self.end_cycles)[ends.searchsorted(begins)]
-        self._note(problems.TRACER_STALLED, begins, ends)
-        replaced = stays["end"][~stays["has_end"] & ~stays["running"]]
-        self._note(problems.WAVE_WITHOUT_END, replaced, replaced)
-        end = ints([self.end_cycles] if stays["running"].any() else [])
-        self._note(problems.CUT_SHORT, end, end)
-        orphans = int(np.count_nonzero(~stays["has_start"]))
-        self._folder.diagnostics.add(problems.WAVE_WITHOUT_START, self._folder.name, orphans)
-
-    def _note(self, problem: Problem, starts: Ints, ends: Ints) -> None:
-        if len(starts):
-            detail = f"first on shader engine {self._se} at cycle {starts[0]:,}"
-            self._folder.diagnostics.add(problem, self._folder.name, len(starts), detail)
-            self.incidents.append(Incident(problem, starts, ends))

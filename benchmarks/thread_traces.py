@@ -1,0 +1,121 @@
+"""Thread traces of 128 MiB, beside AMD's decoder. Run: python -m benchmarks.thread_traces CORPUS
+
+AMD's decoder does not run here. Its recorded time is scaled by a yardstick, which is timed in the
+same run. Each time is the best of `--rounds`.
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import wavelane
+from benchmarks.buffers import LARGE, make_capture, make_persistent
+
+DEMO = Path(__file__).parent.parent / "fixtures/demo"
+WAVELANE = [sys.executable, "-m", "wavelane"]
+
+
+class Usage(NamedTuple):
+    cpu_s: float
+    wall_s: float
+    peak_mib: float
+
+
+def run(*arguments: object, **environment: str) -> Usage:
+    started = time.perf_counter()
+    command, quiet = [*WAVELANE, *map(str, arguments)], subprocess.DEVNULL
+    process = subprocess.Popen(command, stdout=quiet, stderr=quiet, env=os.environ | environment)
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    if process.returncode:
+        raise RuntimeError(f"{' '.join(command)} failed")
+    wall_s = time.perf_counter() - started
+    return Usage(usage.ru_utime + usage.ru_stime, wall_s, usage.ru_maxrss / 1024)
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    started = time.process_time()
+    work()
+    return time.process_time() - started
+
+
+def count_instructions(folder: Path) -> int:
+    """Decode and stitch everything, and keep nothing."""
+    dispatches = wavelane.load(folder)._dispatches
+    return sum(engine.totals.instructions for it in dispatches for engine in it.engines)
+
+
+def against_amd(corpus: Path, scratch: Path, rounds: int) -> None:
+    sample = next(corpus.glob("sqtt/gfx9/gfx950_torch/*/*_0_1.att")).read_bytes()
+    output = scratch / "t.pftrace"
+    print(
+        "buffer        AMD s  decode s  faster  convert s  of AMD  M inst/s  2 cores  B/inst  MiB"
+    )
+    for name, large in LARGE.items():
+        folder = make_capture(corpus, large, scratch / name)
+        convert = ("convert", folder, "-o", output, "--max-slices", 0)
+        instructions, _ = count_instructions(folder), run(*convert)
+        yardsticks, decodes, alone, pair = [], [], [], []
+        for _ in range(rounds):
+            yardsticks += [cpu_seconds(lambda: zlib.compress(sample, 6)) for _ in range(3)]
+            decodes.append(cpu_seconds(lambda folder=folder: count_instructions(folder)))
+            alone.append(run(*convert, "--jobs", 1))
+            pair.append(run(*convert, "--jobs", 2))
+        amd_s, decode_s, convert_s = (
+            large.amd_yardsticks * min(yardsticks),
+            min(decodes),
+            min(alone).cpu_s,
+        )
+        speedup = min(it.wall_s for it in pair) / min(it.wall_s for it in alone)
+        print(
+            f"{name:12} {amd_s:6.2f} {decode_s:9.2f} {amd_s / decode_s:7.2f} {convert_s:10.2f}"
+            f" {convert_s / amd_s:7.2f} {instructions / convert_s / 1e6:9.1f} {speedup:8.2f}"
+            f" {output.stat().st_size / instructions:7.1f} {max(it.peak_mib for it in pair):4.0f}",
+            flush=True,
+        )
+
+
+def at_scale(corpus: Path, scratch: Path) -> None:
+    captures = {
+        **{
+            f"{name} x10": lambda to, it=it: make_capture(corpus, it, to, 10)
+            for name, it in LARGE.items()
+        },
+        "persistent, 128 MiB": lambda to: make_persistent(to, 128 << 20),
+        "persistent, 1,280 MiB": lambda to: make_persistent(to, 1280 << 20),
+    }
+    for name, make in captures.items():
+        usage = run(
+            "convert", make(scratch / "scaled"), "-o", scratch / "t.pftrace", "--max-slices", 0
+        )
+        shutil.rmtree(scratch / "scaled")
+        print(f"{name:22} {usage.cpu_s:6.1f} CPU s {usage.peak_mib:5.0f} MiB", flush=True)
+
+
+def start_up(scratch: Path, rounds: int) -> None:
+    convert = ("convert", DEMO, "-o", scratch / "t.pftrace")
+    cache = {"WAVELANE_CACHE_DIR": str(scratch / "kernels")}
+    print(f"first run {run(*convert, **cache).cpu_s:.1f} s", end=", ")
+    print(f"warm {min(run(*convert, **cache) for _ in range(rounds + 2)).cpu_s:.2f} s", end=", ")
+    print(f"--help {min(run('--help') for _ in range(rounds + 2)).cpu_s:.2f} s")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path, help="the folder that holds sqtt/, with code objects")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--scale", action="store_true", help="measure memory at ten times the size")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        if arguments.scale:
+            at_scale(arguments.corpus, Path(folder))
+        else:
+            start_up(Path(folder), arguments.rounds)
+            against_amd(arguments.corpus, Path(folder), arguments.rounds)

@@ -1,0 +1,100 @@
+"""API traces through the command line."""
+
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+import wavelane
+from tests.corpus import REPOSITORY, cases
+from tests.perfetto.engine import query, tuples
+
+INFO_SCHEMA = json.loads((REPOSITORY / "schemas/info.schema.json").read_text())
+NAMES = "select name from slice order by ts"
+
+
+@pytest.fixture
+def run(tmp_path):
+    folder = tmp_path / "run"
+    folder.mkdir()
+    (folder / "7_hip_api_trace.csv").write_text(
+        "Domain,Function,Process_Id,Thread_Id,Correlation_Id,Start_Timestamp,End_Timestamp\n"
+        "HIP_RUNTIME_API,hipMalloc,7,7,1,100,110\nHIP_RUNTIME_API,hipLaunchKernel,7,7,2,200,210\n"
+    )
+    (folder / "7_kernel_trace.csv").write_text(
+        "Kind,Agent_Id,Queue_Id,Kernel_Name,Correlation_Id,Start_Timestamp,End_Timestamp\n"
+        "KERNEL_DISPATCH,2,1,gemm,2,300,400\n"
+    )
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("flags", "names"),
+    [
+        ([], ["hipMalloc", "hipLaunchKernel", "gemm"]),
+        (["--domains", "kernel_dispatch;roctx"], ["gemm"]),
+        (["--exclude-operations", "hip_api=malloc"], ["hipLaunchKernel", "gemm"]),
+        (["--config", "only_calls.toml", "--start", "50%"], []),
+        (["--end", "250", "--no-annotations"], ["hipMalloc", "hipLaunchKernel"]),
+    ],
+)
+def test_filters_reach_the_trace(cli, run, flags, names):
+    Path("only_calls.toml").write_text('domains = ["hip_api"]')
+    status, _, err = cli("convert", run, *flags)
+    if names:
+        assert [row["name"] for row in query("run.pftrace", NAMES)[0]] == names
+    else:
+        assert (
+            status == 2 and "the filters leave nothing" in err and not Path("run.pftrace").exists()
+        )
+
+
+def test_rocpd_converts_options_and_the_other_formats(cli, run):
+    assert (
+        cli(
+            "convert", "-i", *sorted(run.iterdir()), "-d", "out", "-f", "rocpd", "-o", "a.db"
+        ).status
+        == 0
+    )
+    assert cli("convert", "out/a.db", "--format", "chrome").status == 0
+    events = json.loads(Path("a.json").read_text())["traceEvents"]
+    assert {"hipMalloc", "hipLaunchKernel", "gemm"} <= {event.get("name") for event in events}
+    status, _, err = cli("convert", "out", "--format", "rocpd", "-o", "out/a.db")
+    assert status == 2 and "is an input" in err
+
+
+def test_an_archive_gives_the_same_trace_and_its_own_names(cli, run):
+    (run / "8_results.db").write_bytes(b"SQLite format 3\0" + bytes(100))
+    archive = shutil.make_archive("run", "zip", run)
+    cli("convert", run, "-o", "a.pftrace")
+    status, _, err = cli("convert", Path(archive).name, "-o", "b.pftrace")
+    assert status == 0 and "run.zip/8_results.db" in err and "wavelane-" not in err
+    assert Path("a.pftrace").read_bytes() == Path("b.pftrace").read_bytes()
+
+
+def test_export_leaves_a_missing_value_empty(cli, run):
+    assert cli("export", run, "--table", "kernels", "-o", "k.csv").status == 0
+    with Path("k.csv").open() as file:
+        [row] = csv.DictReader(file)
+    assert (row["name"], row["duration_ns"], row["grid_size"]) == ("gemm", "100", "")
+    assert "has no table waves" in cli("export", run, "--table", "waves", "-o", "w.csv").err
+
+
+def test_a_recording_merges_with_a_profilers_trace(run, tmp_path):
+    with wavelane.Recorder(run / "steps.wavelane") as recorder, recorder.region("step"):
+        pass
+    wavelane.convert(run, trace := tmp_path / "t.pftrace")
+    assert tuples(query(trace, NAMES)[0])[-2:] == [("gemm",), ("step",)]
+
+
+@pytest.mark.parametrize("folder", cases("api/*/*/expected.json"))
+def test_real_files_are_described_or_refused_by_name(cli, folder):
+    status, out, err = cli("info", folder, "--json")
+    if folder.parent.name in ("negative", "perfetto"):
+        assert status == 2 and folder.name in err and "holds no capture" not in err
+    else:
+        jsonschema.validate(json.loads(out), INFO_SCHEMA)
+        assert cli("info", folder).out.startswith("API trace")
