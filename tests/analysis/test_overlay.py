@@ -6,11 +6,16 @@ import pytest
 
 import wavelane
 from tests.analysis.support import PLANTED
+from tests.apitrace.support import Picture
 from tests.corpus import FIXTURES, REPOSITORY
 from tests.perfetto.engine import query, tuples
+from wavelane.analysis.gaps import gpu_activity
 from wavelane.api.report import analyse
+from wavelane.model import Track
 from wavelane.pftrace.writer import TraceWriter
+from wavelane.readers.apitrace.selection import views
 from wavelane.timeline.att.tracks import FlatTracks
+from wavelane.timeline.findings.gaps import draw_gaps
 from wavelane.timeline.findings.overlay import Overlay
 
 QUERIES = {path.stem: path.read_text() for path in (REPOSITORY / "schemas/queries").glob("*.sql")}
@@ -93,3 +98,11 @@ def test_the_queries_on_a_converted_api_trace(tmp_path):
     assert found["kernel_time"][0]["total_ns"] == run["kernels"][0]["ns"]["total"]
     assert found["launch_latency"][0]["mean_ns"] == run["launch_ns"]["median"] == 8000
     assert sum(it["dur"] for it in found["queue_gaps"]) == run["gpus"][0]["idle_ns"]
+
+
+def test_gaps_are_named_by_what_the_host_did():
+    capture, picture = wavelane.load(PLANTED / "host_gap/slow"), Picture()
+    (view,) = views(capture._runs, capture._api_options, capture._diagnostics)
+    draw_gaps(picture, view, dict.fromkeys(gpu_activity(view), picture.add_track(Track("GPU"))))
+    assert len(picture.slices) == 10
+    assert {it.name for it in picture.slices} == {"idle: load_batch"}

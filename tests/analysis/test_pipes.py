@@ -33,11 +33,11 @@ def cycle_by_cycle(capture, sites):
         site, simd = sites.table[site_at[it["address"]]], waves[it["wave"]]["simd"]
         by_wave[it["wave"]].append(it)
         if site.work < PIPES:
-            start = max(it["time"] + it["stall"], free_at[simd, site.work])
-            free_at[simd, site.work] = start + (
-                int(site.matrix_cycles) or it["duration"] - it["stall"]
-            )
-            busy[simd, site.work, start : free_at[simd, site.work]] = True
+            start, cycles = it["time"] + it["stall"], it["duration"] - it["stall"]
+            if site.work == Work.MATRIX:
+                start, cycles = max(start, free_at[simd]), int(site.matrix_cycles)
+                free_at[simd] = start + cycles
+            busy[simd, site.work, start : start + cycles] = True
     for it in waves:
         resident[it["simd"], it["begin"] : it["end"]] += 1
 
@@ -99,6 +99,12 @@ def test_a_window_that_overflows_says_so(long_waves, monkeypatch):
 def test_a_stretch_of_cycles_counts_only_its_own_time():
     (kernel,) = analyse(FIXTURES / "demo", cycles=(5000, 10_000))["kernels"]
     assert 4 * 5000 <= kernel["simd_cycles"] < 4 * 6500  # Records that reach over an edge count.
+
+
+def test_a_pipe_that_takes_two_instructions_at_once_is_not_more_than_full():
+    (kernel,) = analyse(case("sqtt/gfx9/gfx950_torch"), dispatch=1)["kernels"]
+    assert kernel["findings"][0]["kind"] == "busy_valu"
+    assert 0.8 < kernel["pipes"]["valu"] <= 1
 
 
 @pytest.mark.skipif(not shutil.which("llvm-mca-22"), reason="needs LLVM 22")

@@ -8,8 +8,7 @@ from fixtures.script import assemble
 from fixtures.simulator import Launch
 from tests.analysis.support import PLANTED
 from tests.corpus import FIXTURES
-from wavelane.api.diff import compare
-from wavelane.api.report import analyse
+from wavelane import analyse, compare
 from wavelane.report import noise
 
 DEMO, LOAD = FIXTURES / "demo", PLANTED / "exposed_load"

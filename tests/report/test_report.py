@@ -7,8 +7,9 @@ import pytest
 from fixtures.planted.build import write_steps
 from tests.analysis.support import PLANTED
 from tests.corpus import FIXTURES, REPOSITORY, case, cases
-from wavelane.api.diff import compare
-from wavelane.api.report import analyse
+from wavelane import analyse, compare
+from wavelane.codeobj.function import Frame
+from wavelane.codeobj.library import Library
 from wavelane.report.comparison import Comparison
 from wavelane.report.model import Report
 from wavelane.report.render import render
@@ -88,6 +89,15 @@ def test_source_text_comes_only_from_under_the_named_root(cli, tmp_path):
     (tmp_path / "tiled_gemm.s").symlink_to(FIXTURES / "kernels/tiled_gemm.s")
     assert analyse(DEMO, source_root=tmp_path)["sources"] == {}
     assert cli("report", DEMO, "--source-root", "absent").status == 2
+
+
+def test_a_caller_counts_what_was_inlined_into_it(monkeypatch):
+    plain, caller = Library.sources_at, Frame("main.cpp", 7, "main")
+    monkeypatch.setattr(Library, "sources_at", lambda *it: [(*s, caller) for s in plain(*it)])
+    (kernel,) = analyse(DEMO)["kernels"]
+    (line,) = (it for it in kernel["lines"] if it["file"] == "main.cpp")
+    assert (line["own"]["hits"], line["total"]["hits"], line["total"]["share"]) == (0, 4800, 1)
+    assert "(tiled_gemm.s:50 from main.cpp:7)" in kernel["waits"][0]["wait"]
 
 
 def test_without_code_the_time_still_adds_up(demo):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wavelane import jit
-from wavelane.analysis.sites import PIPES, Sites
+from wavelane.analysis.sites import PIPES, Sites, Work
 from wavelane.analysis.stretches import LANES, NO_STAY, SIMDS, SLOTS, Stretches, awaited, site_of
 from wavelane.diagnostics import Problem
 from wavelane.model import Ints
@@ -104,10 +104,14 @@ def _list(
 
 @jit.kernel
 def _occupy(issues: NDArray[Any], sites: NDArray[Any], free_at: Ints) -> None:
-    """Uses of one pipe that overlap are laid end to end."""
+    """Matrix instructions queue up. In the other pipes, uses that overlap run side by side: gfx950
+    issues VALU instructions of two waves at once, and end to end those would outlast the kernel."""
     for index in range(len(issues)):
         issue = issues[index]
         if issue.busy:
-            pipe = issue.lane // SLOTS * PIPES + sites[issue.site].work
+            work = sites[issue.site].work
+            pipe = issue.lane // SLOTS * PIPES + work
             issue.start = max(issue.time, free_at[pipe])
+            if work != Work.MATRIX:
+                issue.busy = max(issue.time + issue.busy - issue.start, 0)
             free_at[pipe] = issue.start + issue.busy

@@ -50,7 +50,8 @@ class Profile:
         self.plots: list[Plot] = []
         for engine in dispatch.engines:
             workgroups = find_workgroups(engine.survey)
-            counted = workgroups.is_whole & engine.chosen_stays[workgroups.first_stay]
+            chosen = np.bincount(workgroups.of_stay, engine.chosen_stays) > 0
+            counted = workgroups.is_whole & chosen
             whole = workgroups.first_stay[counted]
             stays = {name: column[whole] for name, column in engine.survey.stays.items()}
             kernels = self.sites.kernel_numbers(engine.kernel_names(stays))

@@ -16,7 +16,7 @@ CAUSES = {
     "wait_store": "waits for memory stores",
     "wait_lds": "waits for LDS",
     "wait_scalar": "waits for scalar loads",
-    "wait_other": "waits that retire nothing",
+    "wait_other": "waits with no known operation",
     "wait_unknown": "waits and barriers",
     "barrier": "barriers",
     "matrix": "matrix instructions",
