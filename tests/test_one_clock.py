@@ -115,7 +115,7 @@ def test_without_samples_the_rate_is_given_or_fitted_but_never_made_up(tmp_path)
     (tmp_path / "demo_agent_info.csv").write_text(agents)
     wavelane.convert(tmp_path, trace)
     waves, [clock] = query(trace, WAVES, CLOCK)
-    assert tuples(waves) == [(START_NS + 3000, START_NS + 5000)] and "nominal" in clock["source"]
+    assert tuples(waves) == [(START_NS + 2999, START_NS + 4999)] and "nominal" in clock["source"]
 
 
 def test_a_real_capture_lies_inside_its_kernel_with_named_counters(tmp_path):

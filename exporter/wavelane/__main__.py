@@ -1,5 +1,5 @@
 """`python -m wavelane`."""
 
-from wavelane.cli import main
+from wavelane.cli import run
 
-raise SystemExit(main())
+raise SystemExit(run())

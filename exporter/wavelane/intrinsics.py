@@ -77,13 +77,11 @@ def _count_zeros(_: Any, builder: Any, value: Any) -> Any:
     return builder.cttz(value, cgutils.false_bit)
 
 
-def _promise(_: Any, builder: Any, index: Any) -> Any:
-    if not numba.config.BOUNDSCHECK:
-        builder.assume(builder.icmp_signed(">=", index, _WORD(0)))
-    return index
+def _clear_sign(_: Any, builder: Any, index: Any) -> Any:
+    return builder.and_(index, _WORD(2**63 - 1))
 
 
 _lower(load_word, types.int64, _load)
 _lower(store_word, types.void, _store)
 _lower(trailing_zeros, types.int64, _count_zeros)
-_lower(unsigned, types.int64, _promise)
+_lower(unsigned, types.int64, _clear_sign)

@@ -18,6 +18,7 @@ import numba
 import numpy as np
 import platformdirs
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -29,15 +30,26 @@ _SOURCE_ROOT = Path(__file__).parent.parent
 _IMPORT = re.compile(r"^from (wavelane[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first import all its typing rules, which takes 0.3 s and only serves to
+        compile. Code that never allocates runs without them."""
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+        return None
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    folder = _cache_folder(function.__module__)
-    # Numba reads this setting as it decorates. Other code in the process keeps its own.
-    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-    try:
-        return cast(Function, numba.njit(nogil=True, cache=bool(folder), **_OPTIONS)(function))
-    finally:
-        numba.config.CACHE_DIR = theirs
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    if not numba.config.DISABLE_JIT and (folder := _cache_folder(function.__module__)):
+        # Numba reads this setting as it makes a cache. Other code in the process keeps its own.
+        theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            compiled._cache = _Cache(function)
+        finally:
+            numba.config.CACHE_DIR = theirs
+    return cast(Function, compiled)
 
 
 def inline(function: Function) -> Function:
@@ -86,10 +98,9 @@ def _cache_folder(module: str) -> Path | None:
 
     Numba's own check covers only the kernel's file, not the callees and tables compiled into it.
     """
-    sources: dict[Path, str] = {}
+    sources = {"": str(numba.config.BOUNDSCHECK).encode()}
     _collect_sources(module, sources)
-    key = "".join([*sources.values(), str(numba.config.BOUNDSCHECK)])
-    digest = hashlib.sha256(key.encode()).hexdigest()[:16]
+    digest = hashlib.sha256(b"".join(sources.values())).hexdigest()[:16]
     root = os.environ.get("WAVELANE_CACHE_DIR") or platformdirs.user_cache_path("wavelane")
     folder = Path(root, "kernels", digest)
     with contextlib.suppress(OSError):
@@ -97,12 +108,21 @@ def _cache_folder(module: str) -> Path | None:
     return folder if os.access(folder, os.W_OK) else None
 
 
-def _collect_sources(module: str, sources: dict[Path, str]) -> None:
+def _collect_sources(module: str, sources: dict[str, bytes]) -> None:
+    if module not in sources:
+        sources[module], imported = _read_module(module)
+        for name in imported:
+            _collect_sources(name, sources)
+
+
+@functools.cache
+def _read_module(module: str) -> tuple[bytes, list[str]]:
+    """The digest of a module's source, and the names in it that may be modules of the package."""
     path = _SOURCE_ROOT.joinpath(*module.split(".")).with_suffix(".py")
-    if path in sources or not path.is_file():
-        return
-    sources[path] = path.read_text("utf-8")
-    for package, names in _IMPORT.findall(sources[path]):
-        _collect_sources(package, sources)
-        for name in re.findall(r"\b[a-z]\w*", names):
-            _collect_sources(f"{package}.{name}", sources)
+    source = path.read_text("utf-8") if path.is_file() else ""
+    imported = []
+    for package, names in _IMPORT.findall(source):
+        imported.append(package)
+        if _SOURCE_ROOT.joinpath(*package.split(".")).is_dir():
+            imported += [f"{package}.{name}" for name in re.findall(r"\b[a-z]\w*", names)]
+    return hashlib.sha256(source.encode()).digest(), imported

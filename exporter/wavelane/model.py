@@ -25,7 +25,8 @@ MAX_DEPTH = 255
 
 def ints(values: ArrayLike) -> Ints:
     """`values` as the one array type that kernels are compiled for."""
-    return np.require(values, np.int64, ["C", "W"])
+    array = np.asarray(values, np.int64, order="C")
+    return array if array.flags.writeable else array.copy()
 
 
 def offsets_of(sizes: ArrayLike) -> Ints:

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from wavelane import filters
-from wavelane.analysis.tables import hotspots
 from wavelane.api import refusal
 from wavelane.diagnostics import Diagnostic, Diagnostics, WavelaneError
 from wavelane.output import replacing
@@ -20,7 +19,7 @@ from wavelane.readers.att.scope import FOREVER, Scope
 from wavelane.readers.att.select import Choice, select_dispatches
 from wavelane.readers.att.tables import TABLES as DECODED_TABLES
 from wavelane.readers.att.tables import Columns
-from wavelane.readers.att.trace import engines_of
+from wavelane.readers.att.trace import Engine, engines_of
 from wavelane.readers.sources import Input, Sources, natural_key
 
 if TYPE_CHECKING:
@@ -29,10 +28,18 @@ if TYPE_CHECKING:
     from wavelane.readers.apitrace.run import Run
 
 INFO_VERSION = 1
-TABLES = {**DECODED_TABLES, "hotspots": hotspots}
 StrPath = str | os.PathLike[str]
 Numbers = int | Iterable[int]
 _OUTPUT_SUFFIXES = (".pftrace", ".parquet", ".csv", ".html", ".md", ".db", ".json")
+
+
+def _hotspots(engines: Sequence[Engine]) -> Iterator[Columns]:
+    from wavelane.analysis.tables import hotspots
+
+    return hotspots(engines)
+
+
+TABLES = {**DECODED_TABLES, "hotspots": _hotspots}
 
 
 class Capture:

@@ -1,5 +1,6 @@
 """The `wavelane` command: arguments, progress and exit codes. Commands import what they use."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -20,6 +21,7 @@ from wavelane.cli.report import report
 from wavelane.diagnostics import WavelaneError
 
 _UNUSABLE, _INTERRUPTED, _CLOSED_PIPE = 2, 130, 141
+_OBJECTS_PER_COLLECTION = 200_000
 
 app = App(
     name="wavelane",
@@ -62,3 +64,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit.
         return _CLOSED_PIPE
     return int(status)
+
+
+def run() -> int:
+    """The program. It makes few reference cycles, and looking for them costs a fifth of a start."""
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    status = main()
+    gc.freeze()
+    return status

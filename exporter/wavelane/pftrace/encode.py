@@ -44,15 +44,12 @@ _SEQUENCE_THEN_EVENT = (
 _TYPE_THEN_TRACK = short_tag("TrackEvent", "type") | short_tag("TrackEvent", "track_uuid") << 16
 _IID = short_tag("InternedString", "iid")
 _STR = short_tag("InternedString", "str")
+_SHORT_PACKET_BYTES, _SHORT_EVENT_BYTES = 6, 4  # What `_put_short` writes in each message.
 _WIDE = 4  # The bytes of a length that is reserved before it is known.
 
 
 @jit.inline
 def _put_varint(out: Bytes, at: int, value: int) -> int:
-    if value & ~0x3FFF == 0:  # One byte or two, without a branch that would be hard to predict.
-        is_long = value > 0x7F
-        store_word(out, at, value & 0x7F | is_long << 7 | value >> 7 << 8)
-        return at + 1 + is_long
     while value & ~0x7F:
         store_word(out, at, value | 0x80)
         value = (value >> 7) & (2**57 - 1)
@@ -81,8 +78,19 @@ def _put_field(out: Bytes, at: int, field: jit.Struct, value: int) -> int:
     else:
         end = _put_varint(out, end, value + field.bias)
     if field.nested:
-        _patch_length(out, at + 1, 1, end)
+        out[unsigned(at + 1)] = end - at - 2
     return end
+
+
+@jit.inline
+def _put_short(out: Bytes, at: int, time: int, kind: int, track: int, body_size: int) -> int:
+    """All of a packet up to its body, if its time and its track take one byte each."""
+    size = body_size + _SHORT_EVENT_BYTES
+    head = _PACKET | (size + _SHORT_PACKET_BYTES) << 8 | _TIMESTAMP << 16 | time << 24
+    store_word(out, at, head)
+    tail = _TYPE_THEN_TRACK | kind << 8 | track << 24
+    store_word(out, at + 4, _SEQUENCE_THEN_EVENT | size << 24 | tail << 32)
+    return at + 2 + _SHORT_PACKET_BYTES + _SHORT_EVENT_BYTES
 
 
 @jit.inline
@@ -98,9 +106,10 @@ def _open_event(
 
 
 @jit.inline
-def _close_event(out: Bytes, at: int, width: int, length_at: int, end: int) -> None:
+def _close_event(out: Bytes, at: int, width: int, length_at: int, end: int) -> int:
     _patch_length(out, length_at, width, end)
     _patch_length(out, at + 1, width, end)
+    return end
 
 
 @jit.kernel
@@ -159,59 +168,70 @@ def encode_events(
     """
     cursor = cursors[0]
     row, level, on, time, clock = cursor.row, cursor.depth, cursor.track, cursor.time, cursor.clock
-    rows, relative, opening = len(track), -cursor.relative, cursor.opening
-    room, disordered, at = len(out) - SLACK - _EVENT_BYTES * (MAX_DEPTH + 1), 0, 0
-    while unsigned(row) <= rows:  # One more turn than rows, to end what is still open.
+    rows, relative = len(track), -cursor.relative
+    room, at = len(out) - SLACK - _EVENT_BYTES * (MAX_DEPTH + 1), 0
+    while True:
+        row = unsigned(row)
         kept = depth[row] if row < rows and track[row] == on else 0
         while level > kept:
             level -= 1
             closing = open_ends[unsigned(level)]
             if closing > INSTANT:
-                disordered |= closing < time
-                length_at, stop = _open_event(out, at, 1, closing - clock, _END, on)
-                _close_event(out, at, 1, length_at, stop)
-                at, time, clock = stop, closing, closing & relative
-        if row == rows:
+                if closing < time:
+                    cursor.disordered = True
+                if (closing - clock | on) & ~0x7F == 0:
+                    at = _put_short(out, at, closing - clock, _END, on, 0)
+                else:
+                    length_at, stop = _open_event(out, at, 1, closing - clock, _END, on)
+                    at = _close_event(out, at, 1, length_at, stop)
+                time, clock = closing, closing & relative
+        if row == rows:  # All that was open has ended too.
             row += 1
             break
 
+        if label[row] < 0 or label[row] + 1 >= len(label_offsets):
+            cursor.disordered, row = True, rows
+            continue
         source = label_offsets[unsigned(label[row])]
         size = label_offsets[unsigned(label[row] + 1)] - source
-        entry, last_entry = first[row], first[row + 1]
+        entry, last_entry = first[row], first[unsigned(row + 1)]
         most = size + FIELD_BYTES * (last_entry - entry)
         if at + most > room:
             break
         if track[row] != on:
             on, time = track[row], 0
-        disordered |= depth[row] != level
         if start[row] != OPEN:
-            disordered |= start[row] < time
-            time, kind = start[row], _INSTANT if end[row] == INSTANT else opening
-            is_short = most + _EVENT_BYTES < 0x80
-            if is_short:  # Spelled out twice, so that each width is a constant.
-                length_at, stop = _open_event(out, at, 1, time - clock, kind, on)
-            else:
-                length_at, stop = _open_event(out, at, _WIDE, time - clock, kind, on)
+            if start[row] < time or depth[row] != level:
+                cursor.disordered = True
+            time, kind = start[row], _INSTANT if end[row] == INSTANT else cursor.opening
+            is_short = (time - clock | on | most + _EVENT_BYTES) & ~0x7F == 0
+            width = 1 if most + _EVENT_BYTES < 0x80 else _WIDE
+            length_at, stop = 0, at + 2 + _SHORT_PACKET_BYTES + _SHORT_EVENT_BYTES
+            if not is_short:
+                length_at, stop = _open_event(out, at, width, time - clock, kind, on)
+            body = stop
             for byte in range(0, _USUAL_LABEL_BYTES, 8):
                 store_word(out, stop + byte, load_word(label_bytes, source + byte))
-            for byte in range(_USUAL_LABEL_BYTES, size):
-                out[stop + byte] = label_bytes[source + byte]
+            byte = _USUAL_LABEL_BYTES
+            while byte < size:
+                store_word(out, stop + byte, load_word(label_bytes, source + byte))
+                byte += 8
             stop += size
             while entry < last_entry:
-                stop = _put_field(out, stop, fields[unsigned(key[unsigned(entry)])], value[entry])
+                entry = unsigned(entry)
+                stop = _put_field(out, stop, fields[unsigned(key[entry])], value[entry])
                 entry += 1
             if is_short:
-                _close_event(out, at, 1, length_at, stop)
+                _put_short(out, at, time - clock, kind, on, stop - body)
             else:
-                _close_event(out, at, _WIDE, length_at, stop)
+                _close_event(out, at, width, length_at, stop)
             at, clock = stop, time & relative
         if level == MAX_DEPTH:
-            disordered = True
+            cursor.disordered = True
         else:
             open_ends[unsigned(level)] = end[row]
             level += 1
         row += 1
 
     cursor.row, cursor.depth, cursor.track, cursor.time, cursor.clock = row, level, on, time, clock
-    cursor.disordered |= disordered
     return at

@@ -1,5 +1,6 @@
 """Protobuf tags, taken from Perfetto's own descriptors, and the rare packets that it builds."""
 
+import functools
 from typing import Any
 
 from perfetto.protos.perfetto.trace import perfetto_trace_pb2 as protos
@@ -15,6 +16,7 @@ def varint(value: int) -> bytes:
     return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + varint(value >> 7)
 
 
+@functools.cache
 def tag(message: str, name: str) -> bytes:
     """The bytes that open a field."""
     field = getattr(protos, message).DESCRIPTOR.fields_by_name[name]

@@ -114,8 +114,6 @@ class TraceWriter:
     def add_regions(self, regions: Regions) -> None:
         if not len(regions):
             return
-        if regions.label.min() < 0 or regions.label.max() >= len(self._label_offsets) - 1:
-            raise ValueError("a region has a label that was never added")
         self.slices += int(np.count_nonzero(regions.start != OPEN))
         if self.slices > self._max_slices > 0:
             raise TooManySlicesError
@@ -155,16 +153,16 @@ class TraceWriter:
             label_offsets=self._label_offsets,
             label_bytes=self._label_bytes,
         )
-        while cursor.row <= len(rows):
-            row, out = cursor.row, self._deflater.buffer()
-            size = encode_into(out=out)
-            while cursor.row == row:  # This row alone is larger than a chunk.
+        next_row = self._cursors["row"]
+        while (row := next_row[0]) <= len(rows):
+            size = encode_into(out=(out := self._deflater.buffer()))
+            while next_row[0] == row and not size:  # This row alone is larger than a chunk.
                 out = _room(2 * len(out))
                 size = encode_into(out=out)
             if size:
                 self._deflater.write(out, size)
         if cursor.disordered:
-            raise ValueError("regions are out of order or do not nest")
+            raise ValueError("regions are out of order, do not nest, or have no label")
 
     def _fields(self, annotations: Annotations) -> list[tuple[int, ...]]:
         first_iid = self._intern("debug_annotation_string_values", annotations.texts)

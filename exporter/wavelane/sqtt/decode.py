@@ -20,7 +20,7 @@ from wavelane.sqtt.stitch import PIECE, stitch
 from wavelane.sqtt.stream import BLOCK_TOKENS, TokenStream
 from wavelane.sqtt.survey import Survey
 
-BATCH_RECORDS = 1 << 18
+BATCH_RECORDS = 400_000
 _STATES_PER_TOKEN = 4
 _INCOMPLETE_MARGIN_CYCLES = 4
 
@@ -87,7 +87,7 @@ class Decoder:
         self._look_up_jumps()
         live = np.flatnonzero(self._lanes["live"])
         retired = self._retired[: self._builder.retired]
-        waves = np.concatenate((retired, self._current[live]), dtype=lanes.WAVE)
+        waves = jit.joined((retired, self._current[live]))
         is_last = (np.arange(len(waves)) < len(retired)) | (now is None)
         held = waves["records"]["top"] - waves["records"]["first"]
         due = np.where(is_last, held, np.maximum(held - lanes.REACH, 0))
@@ -99,9 +99,9 @@ class Decoder:
         pieces = jit.structs(len(rows), PIECE)
         pieces["records"], pieces["is_last"] = due[rows], is_last[rows]
         pieces["is_first"] = waves["instructions"][rows] == 0
-        batch = self._finish(waves[rows], pieces)
+        batch = self._finish(waves.take(rows), pieces)
 
-        waves[rows] = batch.waves
+        waves.put(rows, batch.waves)
         self._current[live] = waves[len(retired) :]
         self._builder.retired = self._builder.other_simd = 0
         for released, ring in zip(self._released, ("records", "states"), strict=True):
@@ -146,8 +146,8 @@ class Decoder:
         unfinished = is_last & (waves["complete"] == 0)
         guessed_end = np.maximum(waves["end"], waves["latest_end"] + _INCOMPLETE_MARGIN_CYCLES)
         waves["end"][unfinished] = guessed_end[unfinished]
-        self._report(waves[is_last])
-        other_simd = self._other_simd[: self._builder.other_simd].copy()
+        self._report(waves.compress(is_last))
+        other_simd = jit.joined([self._other_simd[: self._builder.other_simd]])
         return Batch(waves, pieces, records, states, other_simd, self._stream.bytes_read)
 
     def _report(self, waves: NDArray[Any]) -> None:

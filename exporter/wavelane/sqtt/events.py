@@ -6,9 +6,10 @@ from wavelane.model import Ints, Table
 from wavelane.sqtt.layouts import GFX9
 from wavelane.sqtt.records import Event
 from wavelane.sqtt.registers import NOWHERE_REGISTER, Writes
-from wavelane.sqtt.tokens import Kind, Layout, Tokens, of_kind
+from wavelane.sqtt.tokens import Kind, Layout, Tokens, extract, of_kind
 
 KINDS = (Kind.MISC, Kind.EVENT, Kind.LOSS)
+_ALARMS = (Event.PACKET_LOSS, Event.TT_STALL_BEGIN, Event.TT_STALL_END)
 _COLUMNS = ("position", "time", "type", "me", "pipe", "flags", "payload")
 _PER_PIPE, _BOTTOM_OF_PIPE = 1, 2
 _PARTIAL_FLUSH = 0x07
@@ -23,14 +24,7 @@ def read_events(
     layout: Layout, tokens: Tokens, compute: Writes, loads: Writes, commits: np.ndarray
 ) -> Table:
     """All events in stream order. `loads` are the writes that made the `commits`."""
-    misc = of_kind(tokens, Kind.MISC)
-    what = layout.column(misc, "what")
-    parts = [
-        _global(misc[what == code if layout is GFX9 else what >> code & 1 == 1], event)
-        for code, event in layout.misc_events.items()
-    ]
-    parts.append(_global(of_kind(tokens, Kind.LOSS), Event.PACKET_LOSS))
-
+    parts = _flagged(layout, tokens, tuple(Event))
     if layout is GFX9:
         is_flush = (compute.register == NOWHERE_REGISTER) & (compute.value == _PARTIAL_FLUSH)
         parts.append(_of_pipe(compute.where(is_flush), Event.CS_PARTIAL_FLUSH, 0, 0))
@@ -45,8 +39,31 @@ def read_events(
     ids = commits["code_object_id"] & 0xFFFFFFFF
     parts.append(_of_pipe(loads, types, _PER_PIPE * (layout is GFX9), ids))
 
+    return _in_order(parts)
+
+
+def read_alarms(layout: Layout, tokens: Tokens) -> Table:
+    """Only the events that put the trace in doubt. There can be millions of the others."""
+    return _in_order(_flagged(layout, tokens, _ALARMS))
+
+
+def _flagged(layout: Layout, tokens: Tokens, wanted: tuple[Event, ...]) -> list[Ints]:
+    what = extract(tokens["word"], int(layout.fields[Kind.MISC].what)).astype(np.uint8)
+    is_misc = tokens["kind"] == Kind.MISC
+    parts = [
+        _global(
+            tokens.compress(is_misc & (what == code if layout is GFX9 else what >> code & 1 == 1)),
+            event,
+        )
+        for code, event in layout.misc_events.items()
+        if event in wanted
+    ]
+    return [*parts, _global(of_kind(tokens, Kind.LOSS), Event.PACKET_LOSS)]
+
+
+def _in_order(parts: list[Ints]) -> Table:
     rows = np.concatenate(parts, axis=1)
-    return dict(zip(_COLUMNS, rows[:, np.argsort(rows[0], kind="stable")], strict=True))
+    return dict(zip(_COLUMNS, rows.take(np.argsort(rows[0], kind="stable"), axis=1), strict=True))
 
 
 def _global(tokens: Tokens, event: Event) -> Ints:

@@ -15,8 +15,8 @@ from wavelane.sqtt.records import Category, State
 
 REACH = 1024
 """A token can change only this many of its wave's newest records."""
-RECORD_RING = 1 << 16
-STATE_RING = 1 << 17
+RECORD_RING = 1 << 17
+STATE_RING = 1 << 18
 NOWHERE = -1
 """In place of an instruction's number: the program counter is not known."""
 AT_ENTRY = -1
@@ -71,7 +71,7 @@ BUILDER = jit.struct(
 
 @jit.inline
 def record_at(lane: jit.Struct, index: int) -> jit.Struct:
-    return lane.records[index % RECORD_RING]
+    return lane.records[index & RECORD_RING - 1]
 
 
 @jit.inline

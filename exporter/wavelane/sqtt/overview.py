@@ -82,8 +82,8 @@ class Overview(ABC):
         table["workgroup"][~found] = -1
         return table
 
-    def _report_losses(self, ends_in_token: bool = False) -> None:
-        stays, time, kind = self.stays, self.events["time"], self.events["type"]
+    def _report_losses(self, events: Table, ends_in_token: bool = False) -> None:
+        stays, time, kind = self.stays, events["time"], events["type"]
         lost = time[kind == Event.PACKET_LOSS]
         self._note(problems.DATA_LOST, lost, lost)
 

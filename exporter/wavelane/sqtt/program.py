@@ -31,7 +31,9 @@ class Program:
         self.code_object_ids, self.addresses = ints([]), ints([])
         self.texts: list[str] = []
         self.functions: list[tuple[int, Function]] = []
-        """Each with the number of its first instruction."""
+        """Each with the number of its first instruction. Another thread may read this while more
+        are loaded, so a function is listed only once its branches are linked."""
+        self._loaded: list[tuple[int, Function]] = []
         self._numbers: dict[tuple[int, int], int] = {}
 
     def __len__(self) -> int:
@@ -55,13 +57,12 @@ class Program:
 
     def include(self, function: Function) -> int:
         """The number of a function's first instruction. The others, silent ones too, follow it."""
-        known = next((first for first, other in self.functions if other is function), None)
+        known = next((first for first, other in self._loaded if other is function), None)
         if known is not None:
             return known
         branches: list[tuple[int, int]] = []
         first, _ = self._add(function, branches)
-        if function.is_whole:
-            self._link(function.code_object_id, branches)
+        self._link(function.code_object_id, branches if function.is_whole else [])
         return first
 
     def _reach(self, code_object_id: int, address: int) -> int:
@@ -76,15 +77,16 @@ class Program:
             branch, target = branches.pop()
             reached = self._number(code_object_id, target, branches)
             self.instructions["target"][branch] = reached
+        self.functions += self._loaded[len(self.functions) :]
 
     def _number(self, code_object_id: int, address: int, branches: list[tuple[int, int]]) -> int:
         pc = (code_object_id, address)
         if pc not in self._numbers:
             self._numbers[pc] = NOWHERE
-            found = next((entry for entry in self.functions if entry[1].holds(*pc)), None)
+            found = next((entry for entry in self._loaded if entry[1].holds(*pc)), None)
             if found is None and (function := self.library.function_at(*pc)):
                 is_known = any(
-                    f.holds(code_object_id, int(function.addresses[0])) for _, f in self.functions
+                    f.holds(code_object_id, int(function.addresses[0])) for _, f in self._loaded
                 )
                 found = None if is_known else self._add(function, branches)
             if found and address in found[1].addresses:
@@ -114,7 +116,7 @@ class Program:
         self.code_object_ids = np.concatenate((self.code_object_ids, ids))
         self.addresses = np.concatenate((self.addresses, function.addresses))
         self.texts += texts
-        self.functions.append((first, function))
+        self._loaded.append((first, function))
         return first, function
 
 

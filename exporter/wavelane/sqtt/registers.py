@@ -75,7 +75,7 @@ def pipe_index(me: Ints, pipe: Ints) -> Ints:
 def compute_writes(layout: Layout, tokens: Tokens) -> Writes:
     tokens = of_kind(tokens, Kind.REG, Kind.REG_CS)
     is_compute = (tokens["kind"] == Kind.REG_CS) | (layout.column(tokens, "compute") == 1)
-    return Writes.of(layout, tokens[is_compute])
+    return Writes.of(layout, tokens.compress(is_compute))
 
 
 def user_writes(layout: Layout, tokens: Tokens) -> Writes:
@@ -83,7 +83,7 @@ def user_writes(layout: Layout, tokens: Tokens) -> Writes:
     if layout is GFX9:
         tokens = tokens[layout.column(tokens, "valid") == 1]
     elif layout is not GFX10:
-        tokens = tokens[layout.column(tokens, "compute") == 0]
+        tokens = tokens.compress(layout.column(tokens, "compute") == 0)
     return Writes.of(layout, tokens)
 
 

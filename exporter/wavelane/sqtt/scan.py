@@ -2,7 +2,7 @@
 
 from typing import Any
 
-import numpy as np
+from numpy import int64
 from numpy.typing import NDArray
 
 from wavelane import jit
@@ -13,7 +13,7 @@ from wavelane.sqtt.strides import STRIDE_MASK, gfx9_kind
 from wavelane.sqtt.tokens import Kind, Tokens, bits
 
 SCANNER = jit.struct(
-    "position window_start window_end stop clock keep is_gfx9 ready_is_late",
+    "position window_start window_end stop clock keep keeps_many is_gfx9 ready_is_late",
     "origin has_origin claimed",  # gfx9: the stamp at clock 0, and a token that a reset used up
 )
 """A pass over a buffer. Positions count half bytes from the start of the buffer: tokens that start
@@ -26,6 +26,12 @@ READY_REACH = 64
 """How many tokens of one cycle a late READY can overtake."""
 _WORD_NIBBLES = 16
 _CLOCK_LIMIT = 2**48  # Over a day of cycles. A timestamp that passes it is damage.
+
+
+@jit.inline
+def _wide(value: int) -> int:
+    """Mixed with a signed number, an unsigned one would become a float."""
+    return int64(value)  # type: ignore[return-value]
 
 
 @jit.inline
@@ -95,19 +101,23 @@ def scan(
 ) -> int:
     """Append kept tokens to the `count` in `out` until it is full. Return the new count."""
     scanner = scanners[0]
-    start, clock = scanner.window_start, scanner.clock
+    start, clock, keeps_many = scanner.window_start, scanner.clock, scanner.keeps_many != 0
     at, stop, size = scanner.position - start, scanner.stop - start, scanner.window_end - start
     while at < stop and count < len(out):
         # Where the next stride starts is the critical path. Its index comes from the word at
         # hand, so that looking it up overlaps with the load of its own word.
         stride, last = strides[_word_at(data, at) & STRIDE_MASK], min(stop, size - _WORD_NIBBLES)
+        while stride.nibbles and at < last and not keeps_many:
+            word = load_word(data, at >> 1) >> 4 * (at & 1)
+            clock, at = clock + _wide(stride.cycles), at + _wide(stride.nibbles)
+            stride = strides[word >> _wide(stride.size_bits) & STRIDE_MASK]
         while stride.nibbles and at < last and count < len(out):
             word, token = load_word(data, at >> 1) >> 4 * (at & 1), out[unsigned(count)]
-            skipped, clock = np.int64(stride.skipped), clock + np.int64(stride.cycles)
+            skipped, clock = _wide(stride.skipped), clock + _wide(stride.cycles)
             token.time, token.word = clock, word >> 4 * skipped
             token.position, token.kind = start + at + skipped, stride.kind
-            count, at = count + int(stride.kept), at + np.int64(stride.nibbles)
-            stride = strides[word >> np.int64(stride.size_bits) & STRIDE_MASK]
+            count, at = count + int(stride.kept), at + _wide(stride.nibbles)
+            stride = strides[word >> _wide(stride.size_bits) & STRIDE_MASK]
 
         word = _word_at(data, at)
         step = steps[word & 0xFF]

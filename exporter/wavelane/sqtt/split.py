@@ -34,6 +34,21 @@ def split_at(batch: Batch, time: int, *, by_end: bool = False) -> tuple[Batch, B
     is_early = records["time"] + records["duration"] <= time if by_end else records["time"] < time
     heads = _counts(is_early, sizes)
     in_head = (heads > 0) | ((sizes == 0) & (batch.waves["begin"] < time))
+    return _split(batch, heads, in_head, batch.other_simd["time"] < time)
+
+
+def halves(batch: Batch) -> tuple[Batch, Batch]:
+    """Two batches of about half the size each, whatever the times."""
+    sizes = batch.pieces["records"]
+    rows = offsets_of(sizes + 1)
+    room = rows[-1] // 2 - rows[:-1]
+    heads = np.clip(room, 0, sizes)
+    return _split(batch, heads, room > 0, np.ones(len(batch.other_simd), np.bool_))
+
+
+def _split(batch: Batch, heads: Ints, in_head: Flags, is_other_early: Flags) -> tuple[Batch, Batch]:
+    """The first `heads` records of each piece that is `in_head`, and the rest."""
+    records, sizes = batch.records, batch.pieces["records"]
     in_tail = (heads < sizes) | ~in_head
     borders = np.append(records["time"], 0)[offsets_of(sizes)[:-1] + heads]
 
@@ -41,7 +56,6 @@ def split_at(batch: Batch, time: int, *, by_end: bool = False) -> tuple[Batch, B
     state_heads = _counts(state_ends(batch) <= np.repeat(borders, state_sizes), state_sizes)
     state_heads = np.where(in_tail, state_heads * in_head, state_sizes)
     record_is_head, state_is_head = _first(heads, sizes), _first(state_heads, state_sizes)
-    is_other_early = batch.other_simd["time"] < time
 
     head = _side(batch, heads, state_heads, record_is_head, state_is_head, is_other_early)
     head.pieces["is_last"] &= ~in_tail

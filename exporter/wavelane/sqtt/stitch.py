@@ -9,6 +9,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from wavelane import jit
+from wavelane.intrinsics import unsigned
 from wavelane.sqtt.classes import Class
 from wavelane.sqtt.lanes import NOWHERE, REACH, RECORD_RING, end_of, record_at
 from wavelane.sqtt.program import COUNTED_WAIT
@@ -135,6 +136,29 @@ def _fill_gap(wave: jit.Struct, following: jit.Struct, gap: jit.Struct) -> None:
     gap.instruction, gap.category, gap.inferred = wave.cursor, Category.IMMED.value, True
 
 
+@jit.inline
+def _follow(
+    lane: jit.Struct, wave: jit.Struct, first: int, code: NDArray[Any], out: NDArray[Any]
+) -> int:
+    """Fill `out` for as long as records plainly fit the code, as nearly all do. Count them."""
+    at, count, end, latest_end = wave.cursor, 0, wave.previous_end, wave.latest_end
+    while count < len(out) and at >= 0:
+        record, expected = record_at(lane, first + count), code[unsigned(at)]
+        category = record.category
+        if not expected.accepts >> category & 1:
+            break
+        end, copy = end_of(record), out[unsigned(count)]
+        copy.time, copy.duration, copy.stall = record.time, record.duration, record.stall
+        copy.instruction, copy.category, copy.inferred = at, category, False
+        at = expected.following
+        if category == Category.JUMP:
+            at = expected.target
+        count, latest_end = count + 1, max(latest_end, end)
+    if count:
+        wave.cursor, wave.misses, wave.previous_end, wave.latest_end = at, 0, end, latest_end
+    return count
+
+
 @jit.kernel
 def stitch(
     waves: NDArray[Any],
@@ -153,23 +177,22 @@ def stitch(
         stop, has_gap = wave.records.first + piece.records, False
         index = wave.records.first
         while index < stop:
+            until = stop
             while anchors.first < anchors.top:
                 anchor = lane.anchors[anchors.first % RECORD_RING]
                 if anchor.index > index:
+                    until = min(anchor.index, stop)
                     break
                 wave.cursor, wave.misses = anchor.instruction, 0
                 anchors.first += 1
 
+            placed = _follow(lane, wave, index, code, out[count : count + until - index])
+            if placed:
+                index, count, has_gap = index + placed, count + placed, False
+                continue
             record, at = record_at(lane, index), wave.cursor
             if at >= 0:
-                expected = code[at]
-                if expected.accepts >> record.category & 1:
-                    taken = record.category == Category.JUMP
-                    wave.cursor, wave.misses = expected.target if taken else expected.following, 0
-                else:
-                    at = _resolve(
-                        lane, wave, index, code, out[count:], is_gfx9, waits_may_be_silent
-                    )
+                at = _resolve(lane, wave, index, code, out[count:], is_gfx9, waits_may_be_silent)
             if at == _GAP:
                 if index > wave.first_index and not has_gap:
                     _fill_gap(wave, record, out[count])

@@ -29,6 +29,7 @@ _STRIDE = jit.struct(
 """Its last token is of `kind` and starts `skipped` nibbles in. With 0 `nibbles` there is no stride,
 and the token takes the slow path."""
 
+FREQUENT = kind_mask(Kind.INST)
 _NEVER_FAST = kind_mask(Kind.TIMESTAMP, Kind.RESET, Kind.WAVE_START_EXT)
 
 
@@ -36,6 +37,7 @@ _NEVER_FAST = kind_mask(Kind.TIMESTAMP, Kind.RESET, Kind.WAVE_START_EXT)
 def strides_for(layout: Layout, keep: int) -> NDArray[Any]:
     strides = jit.structs(2**_INDEX_BITS, _STRIDE)
     slow = _NEVER_FAST | keep & kind_mask(Kind.READY) * layout.ready_is_late
+    slow |= 0 if keep & FREQUENT else keep  # The scanner's loop then has nothing to store.
     _fill(layout.steps, layout.fields, layout is GFX9, keep, slow, strides)
     return strides
 

@@ -45,16 +45,14 @@ class Survey(Overview):
         self._library, self._target = library, target
         self._outline, self.tokens, self.end_cycles = outline, outline.tokens, outline.end_cycles
 
-        self._compute = registers.compute_writes(self.layout, self.tokens)
-        self.user_writes = registers.user_writes(self.layout, self.tokens)
+        writes = of_kind(self.tokens, *registers.KINDS)
+        self._compute = registers.compute_writes(self.layout, writes)
+        self.user_writes = registers.user_writes(self.layout, writes)
         self.user_data = read_user_data(self.user_writes)
         self.addresses = AddressMap(self.user_data, buffer.name)
         self.addresses.place(library.placements)
-        loads = self.user_data.writes.where(self.addresses.commits["write"])
-        self._events = events.read_events(
-            self.layout, self.tokens, self._compute, loads, self.addresses.commits
-        )
-        losses = self.events["position"][self.events["type"] == Event.PACKET_LOSS]
+        self._alarms = events.read_alarms(self.layout, self.tokens)
+        losses = self._alarms["position"][self._alarms["type"] == Event.PACKET_LOSS]
         self.first_loss = int(losses.min(initial=2 * buffer.size_bytes))
         """The position of the first lost packet, or of the end."""
         self._occupancy = occupancy.Occupancy.of(self.header, self.tokens, self.first_loss)
@@ -77,9 +75,11 @@ class Survey(Overview):
         """Whether there are such tokens, for counter samples, shader data and the kinds kept."""
         return bool(self._outline.kinds & kind_mask(*kinds))
 
-    @property
+    @functools.cached_property
     def events(self) -> Table:
-        return self._events
+        commits = self.addresses.commits
+        loads = self.user_data.writes.where(commits["write"])
+        return events.read_events(self.layout, self.tokens, self._compute, loads, commits)
 
     @property
     def occupancy(self) -> Table:
@@ -139,4 +139,4 @@ class Survey(Overview):
         if len(bad := self._outline.damaged):
             problem = problems.DAMAGED_TAIL if self._outline.gave_up else problems.DAMAGED_TOKEN
             self._note(problem, bad["time"], bad["time"], f"at byte {bad['position'][0] // 2:,}")
-        self._report_losses(self._outline.ends_in_token)
+        self._report_losses(self._alarms, self._outline.ends_in_token)

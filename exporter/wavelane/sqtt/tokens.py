@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 from wavelane import jit
@@ -138,11 +139,11 @@ class Layout:
     def column(self, tokens: Tokens, name: str) -> Ints:
         """One field of each token."""
         words: Ints = tokens["word"]
-        return extract(words, self.fields[name][tokens["kind"]])
+        return extract(words, self.fields[name].take(tokens["kind"]))
 
 
 def of_kind(tokens: Tokens, *kinds: Kind) -> Tokens:
-    return tokens.compress(kind_mask(*kinds) >> tokens["kind"] & 1)
+    return tokens.compress(np.isin(np.arange(len(Kind)), kinds)[tokens["kind"]])
 
 
 def kind_mask(*kinds: Kind) -> int:

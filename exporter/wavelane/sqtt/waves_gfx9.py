@@ -137,7 +137,7 @@ def _type(builder: jit.Struct, lane: jit.Struct, ops: NDArray[Any], code: int, t
         _discard(lane, op, index, time)
         return
 
-    lag = ((builder.phase + wave.simd) % _QUAD + op.cycles) // _QUAD * _QUAD
+    lag = ((builder.phase + wave.simd) & _QUAD - 1) + op.cycles & -_QUAD
     end = record.time + _QUAD + max(time - record.time - lag, 0)
     start = max(record.time - record.stall, previous_end) if record.stall else record.time
     record.stall = max(record.time - start, 0)

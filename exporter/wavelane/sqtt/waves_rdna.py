@@ -172,8 +172,9 @@ def build(
             if ranks_slots:
                 slot = builder.recent[_RANK_OF_CODE[bits(word, field.what)]]
                 _promote(builder, slot)
-            if _is_present(lanes[slot], time):
-                _execute(lanes[slot], Category.VALU.value, 1, time)
+            lane = lanes[unsigned(slot)]
+            if _is_present(lane, time):
+                _execute(lane, Category.VALU.value, 1, time)
         elif kind == Kind.INST:
             code = bits(word, field.op)
             op = ops[unsigned(code)]

@@ -119,7 +119,7 @@ class Engine(ABC):
         """Decode the traced waves. What goes wrong is counted once, however often this runs."""
         found, totals = Diagnostics(), Totals()
         for batch in self._decode(found, states):
-            finished = batch.waves[batch.pieces["is_last"] == 1]
+            finished = batch.waves.compress(batch.pieces["is_last"])
             totals.waves += len(finished)
             totals.instructions += int(finished["instructions"].sum())
             totals.without_pc += int(finished["unplaced"].sum())

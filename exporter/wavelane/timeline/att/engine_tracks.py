@@ -28,6 +28,7 @@ _FIELDS = (
     "index code_object_id threads_x threads_y threads_z vgprs sgprs user_sgprs lds_bytes flags"
 )
 _EVENT_NAMES = {event.value: event.name.lower().replace("_", " ") for event in Event}
+_MAX_OF_A_TYPE = 10_000  # More events than this are routine, and only in the table.
 _MARGIN = 0.05
 _FIRST_RANK = -2
 
@@ -37,7 +38,10 @@ def draw_engine(sink: Sink, tracks: FlatTracks, engine: Engine) -> None:
     survey, scope = engine.survey, engine.dispatch.scope
     dispatches = survey.dispatches | {"index": np.arange(len(survey.dispatches["time"]))}
     dispatches = _where(dispatches, scope.keeps_rows(dispatches))
-    events = _where(survey.events, scope.keeps_rows(survey.events) & _is_near_work(engine))
+    is_rare = (np.bincount(survey.events["type"]) <= _MAX_OF_A_TYPE)[survey.events["type"]]
+    events = _where(
+        survey.events, scope.keeps_rows(survey.events) & _is_near_work(engine) & is_rare
+    )
     count = len(dispatches["time"])
     if not count + len(events["time"]):
         return
@@ -64,7 +68,8 @@ def draw_engine(sink: Sink, tracks: FlatTracks, engine: Engine) -> None:
 
 
 def _where(table: Table, rows: Flags) -> Table:
-    return {name: column[rows] for name, column in table.items()}
+    chosen = np.flatnonzero(rows)
+    return {name: column[chosen] for name, column in table.items()}
 
 
 def _is_near_work(engine: Engine) -> Flags:

@@ -15,7 +15,7 @@ from wavelane.timeline.att.styles import Colour, style_of
 
 CATEGORIES = 16
 UNUSED, WANTED = 0, -1
-LOOK = jit.struct(label=np.int32, stalled=np.int8, issuing=np.int8, shows_stall=np.bool_)
+LOOK = jit.struct(label=np.int32, stalled=np.uint8, issuing=np.uint8, shows_stall=np.bool_)
 """A `Style` for kernels. Until it has a label, `label` is `UNUSED` or `WANTED`."""
 
 

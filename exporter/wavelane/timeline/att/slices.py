@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from wavelane import jit
@@ -12,6 +13,15 @@ from wavelane.timeline.att.styles import LONG_STALL_CYCLES, Activity
 
 STALL_KEY, DURATION_KEY = 0, 1
 _WAVE_DEPTH, INSTRUCTION_DEPTH, _STALL_DEPTH = range(3)
+
+CANVAS_ROWS = (1 << 20) + 72  # Not a power of two, or all columns would share their cache sets.
+CANVAS = jit.struct(
+    **dict.fromkeys(
+        ["track", "start", "end", "depth", "label", "first_entry", "key", "value"],
+        (np.int64, CANVAS_ROWS),
+    )
+)
+"""The columns of `Regions` and of their annotations. In one record, they take one register."""
 
 BINS = jit.struct("origin width current edge")
 """Equal stretches of time from `origin`. The `current` one ends at `edge`."""
@@ -29,17 +39,22 @@ def prepare(
     """Put crossed neighbours in time order, and mark the looks that lack a label. Count those."""
     first = wanted = 0
     for row in range(len(pieces)):
-        stop = first + pieces[row].records
-        for index in range(first, stop):
-            if index + 1 < stop and records[index + 1].time < records[index].time:
-                spare[0] = records[index]
-                records[index] = records[index + 1]
-                records[index + 1] = spare[0]
-            look = _look(looks, records[index])
+        own, first, latest = (
+            records[first : first + pieces[row].records],
+            first + pieces[row].records,
+            0,
+        )
+        for index in range(len(own)):
+            look = _look(looks, own[index])
             if look.label == UNUSED:
                 look.label = WANTED
                 wanted += 1
-        first = stop
+            if own[index].time >= latest:
+                latest = own[index].time
+            elif index:
+                spare[0] = own[index]
+                own[index] = own[index - 1]
+                own[index - 1] = spare[0]
     return wanted
 
 
@@ -52,6 +67,23 @@ def _spend(bins: jit.Struct, cycles: Ints, activity: int, start: int, end: int) 
         bins.current += 1
         bins.edge += bins.width
     cycles[bins.current, activity] += end - start
+
+
+@jit.inline
+def _put(
+    canvas: jit.Struct, row: int, start: int, end: int, depth: int, label: int, entry: int
+) -> int:
+    row = unsigned(row)
+    canvas.start[row], canvas.end[row], canvas.depth[row] = start, end, depth
+    canvas.label[row], canvas.first_entry[row] = label, entry
+    return row + 1
+
+
+@jit.inline
+def _annotate(canvas: jit.Struct, entry: int, key: int, value: int) -> int:
+    entry = unsigned(entry)
+    canvas.key[entry], canvas.value[entry] = key, value
+    return entry + 1
 
 
 @jit.kernel
@@ -67,61 +99,57 @@ def lay_out(
     drawn_until: Ints,
     all_bins: NDArray[Any],
     cycles: Ints,
-    regions: Ints,
-    entries: Ints,
+    canvases: NDArray[Any],
 ) -> tuple[int, int]:
-    """Fill the columns of `Regions` and of their annotations. Return the rows of each.
+    """Fill a canvas with the slices of a batch. Return how many, and how many annotations.
 
-    `regions` is track, start, end, depth, label and first entry; `entries` is key and value.
     A slice starts at its exact time and ends no later than the next one starts.
     """
-    track, start, end, depth, label, first_entry = (
-        regions[0], regions[1], regions[2], regions[3], regions[4], regions[5],
-    )  # fmt: skip
-    key, value, bins = entries[0], entries[1], all_bins[0]
+    canvas, bins = canvases[0], all_bins[0]
     row = entry = first = 0
     for index in range(len(waves)):
         wave, piece, first_row = waves[index], pieces[index], row
+        own, first = records[first : first + piece.records], first + piece.records
         resumed = opens[index] and not piece.is_first and piece.records > 0
-        clock = max(drawn_until[wave.lane], records[first].time if resumed else wave.begin)
+        clock = max(drawn_until[wave.lane], own[0].time if resumed else wave.begin)
         limit = wave.end if piece.is_last else piece.next_time
         if index + 1 < len(waves) and waves[index + 1].lane == wave.lane:
             limit = min(limit, waves[index + 1].begin)
-        limit = max(limit, clock)
+        limit = drawn_until[wave.lane] = max(limit, clock)
         bins.current = min(max(clock - bins.origin, 0) // bins.width, len(cycles) - 1)
         bins.edge = bins.origin + (bins.current + 1) * bins.width
+        spent = cycles[bins.current]
 
-        start[row], end[row] = clock if opens[index] else OPEN, limit if piece.is_last else OPEN
-        depth[row], label[row], first_entry[row] = _WAVE_DEPTH, wave_labels[index], entry
-        row += 1
-        stop = first + piece.records
-        for at in range(first, stop):
-            record = records[at]
-            look = _look(looks, record)
-            begins = min(max(record.time, clock), limit)
-            room = min(records[at + 1].time, limit) if at + 1 < stop else limit
-            ends = max(min(record.time + record.duration, room), begins)
-            issues = min(begins + record.stall, ends)
+        start, end = clock if opens[index] else OPEN, limit if piece.is_last else OPEN
+        row = _put(canvas, row, start, end, _WAVE_DEPTH, wave_labels[index], entry)
+        for at in range(len(own)):
+            record, look = own[at], _look(looks, own[at])
+            time, duration, stall = record.time, record.duration, record.stall
+            begins = min(max(time, clock), limit)
+            room = min(own[unsigned(at + 1)].time, limit) if at + 1 < len(own) else limit
+            ends = max(min(time + duration, room), begins)
+            issues = min(begins + stall, ends)
 
-            start[row], end[row], depth[row] = begins, ends, INSTRUCTION_DEPTH
-            label[row], first_entry[row] = look.label, entry
-            key[entry], value[entry] = STALL_KEY, record.stall
-            entry += record.stall != 0
-            key[entry], value[entry] = DURATION_KEY, record.duration
-            entry += record.duration != ends - begins
-            row += 1
-            if record.stall >= LONG_STALL_CYCLES and look.shows_stall:
-                start[row], end[row], depth[row] = begins, issues, _STALL_DEPTH
-                label[row], first_entry[row] = stall_label, entry
-                row += 1
+            row = _put(canvas, row, begins, ends, INSTRUCTION_DEPTH, look.label, entry)
+            if stall:
+                entry = _annotate(canvas, entry, STALL_KEY, stall)
+            if duration != ends - begins:
+                entry = _annotate(canvas, entry, DURATION_KEY, duration)
+            if stall >= LONG_STALL_CYCLES and look.shows_stall:
+                row = _put(canvas, row, begins, issues, _STALL_DEPTH, stall_label, entry)
 
-            _spend(bins, cycles, Activity.IDLE.value, clock, begins)
-            _spend(bins, cycles, look.stalled, begins, issues)
-            _spend(bins, cycles, look.issuing, issues, ends)
+            if ends <= bins.edge:
+                spent[Activity.IDLE.value] += begins - clock
+                spent[look.stalled] += issues - begins
+                spent[look.issuing] += ends - issues
+            else:
+                _spend(bins, cycles, Activity.IDLE.value, clock, begins)
+                _spend(bins, cycles, look.stalled, begins, issues)
+                _spend(bins, cycles, look.issuing, issues, ends)
+                spent = cycles[bins.current]
             clock = ends
         _spend(bins, cycles, Activity.IDLE.value, clock, limit)
-        for filled in range(first_row, row):
-            track[filled] = tracks[index]
-        drawn_until[wave.lane], first = limit, stop
-    first_entry[row] = entry
+        for filled in range(row - first_row):
+            canvas.track[unsigned(first_row + filled)] = tracks[index]
+    canvas.first_entry[row] = entry
     return row, entry

@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from wavelane import jit
 from wavelane.model import (
     OPEN,
     Annotations,
@@ -20,7 +21,7 @@ from wavelane.model import (
 from wavelane.readers.att.trace import Engine
 from wavelane.sqtt.decode import Batch
 from wavelane.sqtt.records import State
-from wavelane.sqtt.split import state_ends
+from wavelane.sqtt.split import halves, state_ends
 from wavelane.timeline.att import slices
 from wavelane.timeline.att.labels import (
     InstructionLabels,
@@ -61,7 +62,7 @@ class TracedUnit:
         self._drawn_until = np.zeros(_MAX_LANES, np.int64)
         self._open_on = np.zeros(_MAX_LANES, np.int64)
         """The track of each lane whose wave has begun and not ended, else 0."""
-        self._regions, self._entries = np.empty((6, 0), np.int64), np.empty((2, 0), np.int64)
+        self._canvases = jit.sparse_structs(1, slices.CANVAS)
         self._source_lines = SourceLines(sink, engine.dispatch.program)
         self._overlay = None
         if options.analyses != "none":
@@ -71,6 +72,10 @@ class TracedUnit:
 
     def add(self, batch: Batch) -> None:
         if not len(batch.waves):
+            return
+        if 2 * len(batch.records) + len(batch.waves) >= slices.CANVAS_ROWS:
+            for half in halves(batch):
+                self.add(half)
             return
         arrows = None
         if self._overlay:  # It goes first, since it needs the records in program order.
@@ -86,6 +91,7 @@ class TracedUnit:
         """End the waves that go on beyond what was drawn."""
         if self._overlay and (window := self._overlay.finish()):
             self.hottest_loop = self._overlay.loop_cycles, window
+        del self._canvases
         lanes = np.flatnonzero(self._open_on)
         zero = np.zeros(len(lanes), np.int64)
         self._sink.add_regions(
@@ -97,9 +103,6 @@ class TracedUnit:
         labels.grow()
         if slices.prepare(batch.pieces, batch.records, batch.records[:1].copy(), labels.looks):
             labels.add_wanted()
-        most = 2 * len(batch.records) + len(batch.waves) + 1
-        if self._regions.shape[1] < most:
-            self._regions, self._entries = (np.empty((n, 2 * most), np.int64) for n in (6, 2))
         opens = (batch.pieces["is_first"] == 1) | (self._open_on[lanes] == 0)
         rows, entries = slices.lay_out(
             batch.waves,
@@ -113,17 +116,18 @@ class TracedUnit:
             self._drawn_until,
             self.spending.bins,
             self.spending.cycles,
-            self._regions,
-            self._entries,
+            self._canvases,
         )
         self._open_on[lanes] = np.where(batch.pieces["is_last"], 0, tracks)
         self.waves += int(opens.sum())
         self.instructions += len(batch.records)
 
-        track, start, end, depth, label, _ = self._regions[:, :rows]
+        canvas = {name: self._canvases[name][0] for name in slices.CANVAS.names or ()}
+        columns = (canvas[name][:rows] for name in ("track", "start", "end", "depth", "label"))
+        track, start, end, depth, label = columns
         keys = [Key(name, Kind.INT) for name in _KEYS.values()]
-        key, value = self._entries[:, :entries]
-        annotations = Annotations(keys, self._regions[-1, : rows + 1], key, value)
+        key, value = canvas["key"][:entries], canvas["value"][:entries]
+        annotations = Annotations(keys, canvas["first_entry"][: rows + 1], key, value)
         if arrows and len(arrows[0]):
             records, ids, leaves = arrows
             on_row = np.flatnonzero(depth == slices.INSTRUCTION_DEPTH)[records]

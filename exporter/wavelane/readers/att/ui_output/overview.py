@@ -61,7 +61,7 @@ class DecodedOverview(Overview):
         paired = stays.pair(self.occupancy, self.end_cycles)
         self.stays, self.listed_rows = stays.join(paired, self.listed, header.cu)
         self.end_cycles = int(self.events["time"].max(initial=self.end_cycles))
-        self._report_losses()
+        self._report_losses(self.events)
 
     @property
     def target(self) -> str | None:
