@@ -57,15 +57,9 @@ def build(path: Path, launches: int) -> None:
 
 
 def wavelane(source: Path, target: Path) -> None:
-    from wavelane.diagnostics import Diagnostics
-    from wavelane.filters import Options
-    from wavelane.pftrace.writer import TraceWriter
-    from wavelane.readers.apitrace.find import find_runs
-    from wavelane.timeline.apitrace.draw import draw
+    from wavelane import convert
 
-    diagnostics = Diagnostics()
-    with target.open("wb") as file, TraceWriter(file) as writer:
-        draw(find_runs([source], diagnostics).runs, writer, Options(), diagnostics)
+    convert(source, target, max_slices=0, jobs=1)
 
 
 def baseline(source: Path, target: Path) -> None:
@@ -108,15 +102,17 @@ def baseline(source: Path, target: Path) -> None:
             )
 
 
-def measure(converter: str, source: Path) -> str:
+def measure(converter: str, source: Path) -> tuple[float, str]:
+    """The CPU time of the whole process, and a line that describes it."""
     target, started = source.with_suffix(".pftrace"), time.perf_counter()
     child = subprocess.Popen([sys.executable, __file__, converter, source, target])
     _, status, usage = os.wait4(child.pid, 0)
     if status:
         sys.exit(f"{converter} failed")
-    return (
+    cpu_s = usage.ru_utime + usage.ru_stime
+    return cpu_s, (
         f"{converter:9} {time.perf_counter() - started:6.1f} s, "
-        f"{usage.ru_utime + usage.ru_stime:6.1f} s of CPU, {usage.ru_maxrss / 1024:4.0f} MiB, "
+        f"{cpu_s:6.1f} s of CPU, {usage.ru_maxrss / 1024:4.0f} MiB, "
         f"{target.stat().st_size / 1e6:.0f} MB written"
     )
 
@@ -124,11 +120,16 @@ def measure(converter: str, source: Path) -> str:
 def main(launches: str = "1000000", *flags: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         small, large = Path(scratch, "small.db"), Path(scratch, "large.db")
-        build(small, 10)
+        build(small, 100_000)  # Large enough to be read as the large one is.
         measure("wavelane", small)  # Fills the cache of compiled kernels.
         build(large, int(launches))
+        times = []
         for converter in ("wavelane", "baseline")[: 1 if "--no-baseline" in flags else 2]:
-            print(measure(converter, large), flush=True)
+            cpu_s, line = measure(converter, large)
+            times.append(cpu_s)
+            print(line, flush=True)
+        if len(times) == 2:
+            print(f"wavelane is {times[1] / times[0]:.1f} times as fast")
 
 
 if __name__ == "__main__":

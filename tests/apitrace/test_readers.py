@@ -179,7 +179,7 @@ def test_one_broken_database_among_good_ones_is_named_and_the_rest_converts(tmp_
     assert [(it.problem.name, it.file) for it in picture.diagnostics] == [
         ("unreadable_file", str(paths[1]))
     ]
-    assert str(paths[1]) in picture.named("unreadable_file").args["message"]
+    assert picture.named("unreadable_file").args["file"] == paths[1].name
 
 
 def test_damaged_rows_are_counted_and_shown(tmp_path):

@@ -16,6 +16,7 @@ from wavelane.readers.apitrace.columns import FLOAT, TEXT
 
 ENTRY = pa.struct([("name", TEXT), ("type", TEXT), ("value", TEXT)])
 LIST = pa.list_(ENTRY)
+"""As formats give them. In a table of records, the three texts are dictionary-coded."""
 COUNTER = "counter"
 """The type of a hardware counter's value for one dispatch."""
 BACKTRACE = "backtrace"
@@ -30,6 +31,7 @@ _SPELLINGS = {
     Kind.FLOAT: r"-?(\d+\.\d+(e[-+]?\d+)?|\d+e[-+]?\d+|inf|nan)",
     Kind.BOOL: "true|false",
 }
+_FIELDS = [field.name for field in ENTRY]
 _ENTRY_END, _NAME_END = "\x1e", "\x1f"
 
 
@@ -48,6 +50,13 @@ def flat(table: pa.Table) -> pa.Table:
     return entries(lists.value_parent_indices(), *lists.flatten().flatten())
 
 
+def as_stored(table: pa.Table) -> tuple[Ints, pa.Table]:
+    """Where the entries of each row begin, and their texts, which stay coded."""
+    lists = columns.get(table, "args", LIST)
+    first = offsets_of(columns.numbers(lists.value_lengths(), 0))
+    return first, pa.Table.from_struct_array(lists.flatten())
+
+
 def of_type(table: pa.Table, kind: str) -> pa.Table:
     found = flat(table)
     return found.filter(pc.equal(found["type"], kind))
@@ -55,7 +64,7 @@ def of_type(table: pa.Table, kind: str) -> pa.Table:
 
 def attach(table: pa.Table, *parts: pa.Table) -> pa.Table:
     """The table with these entries as its `args`. Those with no row or value are dropped."""
-    found = columns.joined([flat(pa.table({})), *parts])
+    found = columns.joined([flat(pa.table({})), *parts] if len(parts) != 1 else parts)
     if found["row"].null_count or found["value"].null_count:
         found = found.filter(pc.and_(found["row"].is_valid(), found["value"].is_valid()))
     if not len(found):
@@ -64,10 +73,14 @@ def attach(table: pa.Table, *parts: pa.Table) -> pa.Table:
     if (np.diff(rows) < 0).any():
         found = found.take(np.argsort(rows, kind="stable"))
     offsets = offsets_of(np.bincount(rows, minlength=len(table))).astype(np.int32)
-    values = [columns.whole(found[field.name]) for field in ENTRY]
-    values[:2] = [texts.fill_null("") for texts in values[:2]]
-    lists = pa.ListArray.from_arrays(offsets, pa.StructArray.from_arrays(values, fields=ENTRY))
+    values = [columns.coded(columns.filled(found[name], "")) for name in _FIELDS]
+    lists = pa.ListArray.from_arrays(offsets, pa.StructArray.from_arrays(values, _FIELDS))
     return columns.put(table, args=lists)
+
+
+def recoded(table: pa.Table) -> pa.Table:
+    """The table with its `args` coded by dictionaries that hold nothing else."""
+    return attach(table, flat(table))
 
 
 def split(texts: Any, pattern: str) -> pa.Table:
@@ -91,13 +104,15 @@ def typed(found: pa.Table) -> tuple[Ints, Ints, pa.Array]:
         left = np.flatnonzero(kinds == Kind.TEXT)
         at = left[columns.flags(pc.match_substring_regex(texts.take(left), f"^({spelling})$"))]
         kinds[at], bits[at] = kind, _bits(texts.take(at), kind)
-    kinds, bits, declared = kinds[codes], bits[codes], columns.coded(found["type"])
+    kinds, bits, declared = kinds[codes], bits[codes], found["type"]
     is_text = columns.among(declared, _TEXT_TYPES)
     kinds[is_text], bits[is_text] = Kind.TEXT, codes[is_text]
     is_float = columns.among(declared, _FLOAT_TYPES) & (kinds == Kind.INT)
     kinds[is_float], bits[is_float] = Kind.FLOAT, bits[is_float].astype(np.float64).view(np.int64)
-    used, bits[kinds == Kind.TEXT] = np.unique(bits[kinds == Kind.TEXT], return_inverse=True)
-    return ints(kinds), ints(bits), texts.take(used)
+    rows = np.flatnonzero(kinds == Kind.TEXT)
+    is_used = np.bincount(codes[rows], minlength=len(texts)) > 0
+    bits[rows] = (is_used.cumsum() - 1)[codes[rows]]
+    return ints(kinds), ints(bits), texts.filter(is_used)
 
 
 def _bits(texts: pa.Array, kind: Kind) -> Ints:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from wavelane.diagnostics import WavelaneError
 from wavelane.model import Coded, Flags, Ints, Texts, ints
+from wavelane.readers.apitrace import numbering
 
 INT, FLOAT, TEXT = pa.int64(), pa.float64(), pa.string()
 BITS = pa.uint64()
@@ -29,12 +30,17 @@ def get(table: pa.Table, name: str, kind: pa.DataType = INT) -> pa.Array:
     return whole(table[name]) if name in table.column_names else pa.nulls(len(table), kind)
 
 
+def filled(column: Any, missing: Any) -> pa.Array:
+    column = whole(column)
+    return column.fill_null(missing) if column.null_count else column
+
+
 def numbers(column: Any, missing: int = -1) -> Ints:
-    return ints(whole(column).fill_null(missing).to_numpy())
+    return ints(filled(column, missing).to_numpy())
 
 
 def flags(column: Any) -> Flags:
-    found: Flags = whole(column).fill_null(False).to_numpy(zero_copy_only=False)
+    found: Flags = filled(column, False).to_numpy(zero_copy_only=False)
     return found
 
 
@@ -66,6 +72,12 @@ def coded(column: Any) -> pa.DictionaryArray:
     column = whole(column)
     if not pa.types.is_dictionary(column.type):
         return column.cast(TEXT).dictionary_encode()
+    size = len(column.dictionary)
+    if not column.null_count and numbering.fits(size, len(column)):
+        indices = numbers(column.indices)
+        codes, firsts = numbering.by_appearance(indices, size)
+        used = column.dictionary.take(indices[firsts])
+        return pa.DictionaryArray.from_arrays(codes.astype(np.int32), used, safe=False)
     used = column.indices.dictionary_encode()
     return pa.DictionaryArray.from_arrays(used.indices, column.dictionary.take(used.dictionary))
 
@@ -78,14 +90,21 @@ def per_text(column: Any, function: Callable[[str], Any], kind: pa.DataType = TE
 
 
 def among(column: Any, texts: Sequence[str]) -> Flags:
-    return flags(per_text(column, texts.__contains__, pa.bool_()))
+    column = whole(column)
+    column = column if pa.types.is_dictionary(column.type) else coded(column)
+    listed = flags(pc.is_in(column.dictionary, pa.array(texts, TEXT)))
+    if not listed.any():
+        return np.zeros(len(column), np.bool_)
+    return np.append(listed, False)[numbers(column.indices)]
 
 
 def first_text(*columns: Any) -> pa.Array:
     """Each row's text from the first column that has any."""
     found, *others = map(whole, columns)
     for other in others:
-        if found.null_count:
+        if found.null_count == len(found):
+            found = other
+        elif found.null_count and other.null_count < len(other):
             found = pc.coalesce(found.cast(TEXT), other.cast(TEXT))
     return found
 
@@ -97,7 +116,20 @@ def blank_to_null(column: Any) -> pa.Array:
 
 def look_up(keys: Any, table: pa.Table, by: str = "id") -> pa.Table:
     """The other columns of the first row of `table` that has each key, or nulls."""
-    return without(table, by).take(pc.index_in(keys, whole(table[by]), skip_nulls=True))
+    return without(table, by).take(places(keys, table[by]))
+
+
+def places(keys: Any, known: Any) -> pa.Array:
+    """Where in `known` each key first is, or null."""
+    keys, known = whole(keys), whole(known)
+    if keys.type == known.type == INT and len(known) and not known.null_count:
+        low, high = (int(it(known.to_numpy())) for it in (np.min, np.max))
+        if abs(low) < 2**62 and numbering.fits(high - low, len(keys)):
+            slots = np.full(high - low + 3, -1)  # One more at each end takes all other keys.
+            slots[known.to_numpy()[::-1] - low + 1] = np.arange(len(known))[::-1]
+            found = slots[np.clip(numbers(keys, low - 1), low - 1, high + 1) - (low - 1)]
+            return pa.array(found, mask=found < 0 if found.min(initial=0) < 0 else None)
+    return pc.index_in(keys, known, skip_nulls=True).cast(INT)
 
 
 def translate(keys: Any, mapping: Mapping[int, Any], kind: pa.DataType = TEXT) -> pa.Array:
@@ -109,15 +141,34 @@ def translate(keys: Any, mapping: Mapping[int, Any], kind: pa.DataType = TEXT) -
 def distinct(*columns: Any) -> tuple[list[tuple[Any, ...]], Ints]:
     """The distinct rows of some columns, in order of appearance, and which of them each row is."""
     columns = tuple(map(whole, columns))
-    codes = np.zeros(len(columns[0]), np.int64)
+    codes, size = np.zeros(len(columns[0]), np.int64), 1
     for column in columns:
         if column.null_count < len(column):
-            values = column.indices if pa.types.is_dictionary(column.type) else column
-            own = values.dictionary_encode(null_encoding="encode")
-            mixed = codes * len(own.dictionary) + own.indices.to_numpy()
-            codes = numbers(pa.array(mixed).dictionary_encode().indices)
-    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+            own, own_size = _small_codes(column)
+            if own_size > 1:
+                codes, size = own if size == 1 else codes * own_size + own, size * own_size
+            if not numbering.fits(size, len(codes)):
+                codes, size = _hashed(pa.array(codes))
+    codes, firsts = numbering.by_appearance(codes, size) if size > 1 else (codes, codes[:1])
     return list(zip(*(column.take(firsts).to_pylist() for column in columns), strict=True)), codes
+
+
+def _small_codes(column: pa.Array) -> tuple[Any, int]:
+    """Numbers from 0 to below a size, which are equal where the values are."""
+    column = column.indices if pa.types.is_dictionary(column.type) else column
+    if pa.types.is_signed_integer(column.type):
+        low, high = pc.min_max(column).as_py().values()
+        low -= bool(column.null_count)
+        if low == high:
+            return 0, 1
+        if abs(low) < 2**30 and numbering.fits(high - low + 1, len(column)):
+            return numbers(column, low) - low, high - low + 1
+    return _hashed(column)
+
+
+def _hashed(column: pa.Array) -> tuple[Ints, int]:
+    found = column.dictionary_encode(null_encoding="encode")
+    return numbers(found.indices), len(found.dictionary)
 
 
 def groups(table: pa.Table, *keys: Any) -> Iterator[tuple[tuple[Any, ...], pa.Table]]:

@@ -105,6 +105,8 @@ def recognise(path: Path) -> Format | str | None:
             head += file.read(TEXT_BYTES)
     except READ_ERRORS as error:
         raise WavelaneError(f"{error}. Copy or record it again.") from error
+    except UnicodeDecodeError as error:  # SQLite's complaint quotes the damaged bytes.
+        raise WavelaneError("its schema is damaged. Copy or record it again.") from error
     return next((found for line, found in _LINES.items() if line.search(head)), None)
 
 

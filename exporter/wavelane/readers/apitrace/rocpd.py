@@ -9,11 +9,14 @@ import pyarrow.compute as pc
 
 from wavelane.readers.apitrace import columns, domains
 from wavelane.readers.apitrace.columns import FLOAT, INT, TEXT
+from wavelane.readers.apitrace.pages import Pages
 from wavelane.readers.apitrace.recognise import connect, table_names
 from wavelane.readers.apitrace.records import AGENT_COLUMNS, Agent, Process, Stream
 from wavelane.readers.apitrace.rocpd_events import FIELDS, Events, json_field
 from wavelane.readers.apitrace.sqlite import Database, Select, empty, text
 
+DIRECT_FROM_BYTES = 2**24
+"""A smaller file is read by SQL in less time than it takes to compile the kernels of `pages`."""
 _REPEATED = {
     "rocm_kernel_dispatch": "kernel_dispatch",
     "rocm_memory_copy": "memory_copy",
@@ -29,10 +32,11 @@ _ALLOCATION_NAME = """case when t.level = 'SCRATCH'
 
 def read(path: Path) -> Stream:
     with connect(path) as connection:
+        pages = Pages(path, connection) if path.stat().st_size >= DIRECT_FROM_BYTES else None
         pattern = re.compile(r"rocpd_(?:region|kernel_dispatch)(\w*)")
         matches = map(pattern.fullmatch, table_names(connection))
         for suffix in dict.fromkeys(match[1] for match in matches if match):
-            yield from _Tables(Database(connection, "rocpd_", suffix)).read()
+            yield from _Tables(Database(connection, "rocpd_", suffix, pages)).read()
 
 
 class _Tables:
@@ -103,8 +107,7 @@ class _Tables:
         own = self._db.own(base, **FIELDS)
         if len(self._processes) > 1:
             own |= self._db.own(base, pid="pid")
-        select = {**own, **self._events.select(base), **(select or {})}
-        for table in self._db.scan(base, select, f"{self._events.join} {joins}"):
+        for table in self._events.scan(base, {**own, **(select or {})}, joins):
             table = self._resolved(table)
             if "range" in table.column_names and _is_rocprof_sys(table):
                 table = columns.without(table, "range")  # It repeats the record's own name.

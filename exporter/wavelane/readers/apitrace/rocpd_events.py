@@ -1,11 +1,15 @@
 """What rocpd hangs on a record's event: its link, arguments, counters, details and call stack."""
 
+from collections.abc import Iterator
+
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from wavelane.readers.apitrace import arguments, columns
 from wavelane.readers.apitrace.columns import FLOAT, INT, TEXT
-from wavelane.readers.apitrace.sqlite import Children, Database, text
+from wavelane.readers.apitrace.pages import SIZE
+from wavelane.readers.apitrace.sqlite import Children, Database, Select, text
 
 FIELDS = {
     "start": "start",
@@ -42,6 +46,7 @@ COLUMN_TYPES = {
 
 _DOCUMENTS = {"extdata": "", "call_stack": "backtrace_", "line_info": "line_"}
 """The JSON fields of an event, and how the names of their values begin."""
+_EMPTY_BYTES = len("{}")
 
 
 def json_field(field: str, path: str, function: str = "extract") -> str:
@@ -51,7 +56,6 @@ def json_field(field: str, path: str, function: str = "extract") -> str:
 class Events:
     def __init__(self, db: Database) -> None:
         self._db = db
-        self.join = f"left join {db['event']} e on e.id = t.event_id"
         self._documents = [name for name in _DOCUMENTS if name in db.fields("event")]
         entry = {name: text(f"t.{name}") for name in ("name", "type", "value")}
         self._arguments = Children(db, "arg", "event_id", entry)
@@ -60,14 +64,35 @@ class Events:
         join = f"left join {db['info_pmc']} p on p.id = t.pmc_id"
         self._counters = Children(db, "pmc_event", "event_id", counter, join)
 
-    def select(self, base: str) -> dict[str, str]:
-        """What `complete` needs of a table that is joined to its events."""
-        sizes = [f"length(e.{name}) > 2" for name in self._documents]
-        select = {"event": "t.event_id", "documented": " or ".join(sizes) or "0"}
-        select |= {"domain": "e.category_id", "corr_id": "e.stack_id"}
-        if base == "region":
-            select["ancestor_id"] = "nullif(e.parent_stack_id, 0)"
-        return select
+    def scan(self, base: str, select: Select, joins: str) -> Iterator[pa.Table]:
+        """A table in batches, with the links of its events and what `complete` needs of them."""
+        db, select = self._db, {**select, "event": "t.event_id"}
+        links = {"domain": "category_id", "corr_id": "stack_id"}
+        links |= {"ancestor_id": "parent_stack_id"} if base == "region" else {}
+        sizes = [f"length(e.{name}) > {_EMPTY_BYTES}" for name in self._documents]
+        joined = {**select, **{name: f"e.{field}" for name, field in links.items()}}
+        joined["documented"] = " or ".join(sizes) or "0"
+        join = f"left join {db['event']} e on e.id = t.event_id {joins}"
+        for rowids in db.ranges(base):
+            table = None if joins else db.direct(base, select, *rowids)
+            table = None if table is None else self._linked(table, links)
+            table = db.batch(base, joined, join, *rowids) if table is None else table
+            if base == "region":
+                ancestor = table["ancestor_id"]
+                ancestor = pc.if_else(pc.equal(ancestor, 0), None, ancestor)
+                table = columns.put(table, ancestor_id=ancestor)
+            yield table
+
+    def _linked(self, table: pa.Table, links: dict[str, str]) -> pa.Table | None:
+        """What the join gives, if it needs no SQL."""
+        fields = {name: (field, INT) for name, field in links.items()}
+        fields |= {name: (name, SIZE) for name in self._documents}
+        if (events := self._db.direct_rows("event", fields, table["event"])) is None:
+            return None
+        documented = np.zeros(len(table), np.int64)
+        for name in self._documents:
+            documented |= columns.numbers(events[name]) > _EMPTY_BYTES
+        return columns.put(table, **{it: events[it] for it in links}, documented=documented)
 
     def of_regions_and_counters(self) -> pa.Array:
         bases = ("region", "pmc_event")
@@ -78,7 +103,7 @@ class Events:
         """Add all that the events of a batch hold. Only `counted` records can have counters."""
         events = columns.whole(table["event"])
         given = self._arguments.of(events)
-        parts = [columns.put(given, value=given["value"].fill_null(""))]
+        parts = [columns.put(given, value=columns.filled(given["value"], ""))]
         if counted:
             values = self._counters.of(events)
             values = values.filter(columns.get(values, "sample").is_null())
@@ -90,6 +115,7 @@ class Events:
             parts += [self._values(field, documented, events) for field in self._documents]
         table, found = columns.without(table, "event", "documented"), columns.joined(parts)
 
+        found = columns.put(found, type=columns.coded(found["type"]))
         is_column = columns.among(found["type"], [*COLUMN_TYPES, "message"])
         if is_column.any():
             table, found = _with_columns(table, found.filter(is_column)), found.filter(~is_column)

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from wavelane.clocks import LAST_TIME
 from wavelane.codeobj.names import full_name
-from wavelane.readers.apitrace import columns, domains, problems
+from wavelane.readers.apitrace import arguments, columns, domains, problems
 from wavelane.readers.apitrace.columns import TEXT
 from wavelane.readers.apitrace.recognise import Format
 from wavelane.readers.apitrace.records import Damage, Process
@@ -73,9 +73,8 @@ class Run:
         return map(self.spool.read, self.shelves.get(UNTIMED, Shelf()).pages)
 
     def add(self, table: pa.Table) -> None:
-        domain = columns.first_text(
-            columns.get(table, "domain", TEXT), pa.repeat("unknown", len(table))
-        )
+        domain = columns.get(table, "domain", TEXT)
+        domain = columns.filled(domain.cast(TEXT), "unknown") if domain.null_count else domain
         implied = columns.per_text(domain, domains.category_of)
         category = columns.first_text(columns.get(table, "category", TEXT), implied)
         name = columns.first_text(columns.get(table, "name", TEXT), domain)
@@ -137,6 +136,8 @@ def _tidy(category: str, table: pa.Table) -> pa.Table:
             table = columns.put(table, **{size: pc.coalesce(product, columns.get(table, size))})
     elif category == domains.COPY:
         table = columns.put(table, name=columns.per_text(table["name"], _copy_name))
+    if "args" in table.column_names and table["args"].type == arguments.LIST:
+        table = arguments.recoded(table)
     kept = {*columns.without_empty(table).column_names, "end"} - {"pid", "guid"}
     return pa.table(
         {

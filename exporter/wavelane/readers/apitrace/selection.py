@@ -115,7 +115,7 @@ def views(runs: Sequence[Run], options: Options, diagnostics: Diagnostics) -> li
     spans = {run: run.span for run in runs if run.span}
     marker = options.alignment.marker
     found = [
-        clocks.Clock(run.files, *span, None if marker is None else _marker(run, marker)[0])
+        clocks.Clock(run.files, *span, None if marker is None else marker_span(run, marker)[0])
         for run, span in spans.items()
     ]
     shifts = dict(zip(spans, clocks.shifts(found, options.alignment, diagnostics), strict=True))
@@ -170,7 +170,7 @@ def _note_missing_counters(runs: Sequence[Run], options: Options, diagnostics: D
         diagnostics.add(problems.UNKNOWN_COUNTER, file, len(names), ", ".join(names))
 
 
-def _marker(run: Run, name: str) -> tuple[int | None, int | None]:
+def marker_span(run: Run, name: str) -> tuple[int | None, int | None]:
     """When the markers or recorded regions of a name first start and last end."""
     categories = [it for it in run.categories if it == domains.MARKER or not domains.is_rocm(it)]
     starts, ends = [], []
@@ -189,7 +189,7 @@ def _window(shifts: dict[Run, int], options: Options) -> tuple[int, int]:
     window = list(_ALWAYS)
     for side, (moment, marker, outermost) in enumerate(bounds):
         if marker is not None:
-            found = [(_marker(run, marker)[side], shift) for run, shift in shifts.items()]
+            found = [(marker_span(run, marker)[side], shift) for run, shift in shifts.items()]
             if not (marked := [time + shift for time, shift in found if time is not None]):
                 raise WavelaneError(
                     f"no input has a marker named {marker!r}.\n"

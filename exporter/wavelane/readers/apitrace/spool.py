@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from wavelane.diagnostics import WavelaneError
-from wavelane.readers.apitrace import columns, records
+from wavelane.readers.apitrace import arguments, columns, records
 
 MEMORY_BYTES = 2**25
 """A spool moves to a temporary file when it grows past this size."""
@@ -42,9 +42,11 @@ class Spool:
             table, start = table.take(order), start[order]
         pages, step = [], math.ceil(records.BATCH_ROWS / _PAGES_PER_BATCH)
         for row in range(0, len(table), step):
-            stream = pa.BufferOutputStream()
-            with pa.ipc.new_stream(stream, table.schema, options=_OPTIONS) as writer:
-                writer.write_table(table.slice(row, step))
+            page, stream = table.slice(row, step), pa.BufferOutputStream()
+            if len(table) > records.BATCH_ROWS:  # Else each page would store all their texts.
+                page = arguments.recoded(page)
+            with pa.ipc.new_stream(stream, page.schema, options=_OPTIONS) as writer:
+                writer.write_table(page)
             offset = self._file.seek(0, os.SEEK_END)
             try:
                 pages.append(Page(int(start[row]), offset, self._file.write(stream.getvalue())))

@@ -1,9 +1,11 @@
 """Read SQLite tables as columns.
 
 Python's cursor builds an object per value, which costs several times what SQLite does. Here
-`group_concat` returns each column of a batch as one string, and Arrow parses it.
+`group_concat` returns each column of a batch as one string, and Arrow parses it. The plain
+fields of a large file do not go through SQL at all: see `pages`.
 """
 
+import re
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -15,10 +17,14 @@ import pyarrow.compute as pc
 from wavelane.diagnostics import WavelaneError
 from wavelane.readers.apitrace import columns, records
 from wavelane.readers.apitrace.columns import BITS, FLOAT, INT, TEXT
+from wavelane.readers.apitrace.pages import Fields, Pages
 from wavelane.readers.apitrace.recognise import table_names
 
 Select = Mapping[str, Sequence[Any]]
 """The SQL for each column or, unless it is an `INT`, a pair of that and its type."""
+
+
+_FIELD = re.compile(r"t\.`?(\w+)`?")
 
 
 def quoted(name: str) -> str:
@@ -28,16 +34,25 @@ def quoted(name: str) -> str:
 class Database:
     """The tables whose names are `prefix`, a base name, and `suffix`."""
 
-    def __init__(self, connection: sqlite3.Connection, prefix: str = "", suffix: str = "") -> None:
-        self.connection = connection
+    def __init__(
+        self,
+        connection: sqlite3.Connection,
+        prefix: str = "",
+        suffix: str = "",
+        pages: Pages | None = None,
+    ) -> None:
+        self.connection, self._pages = connection, pages
         self._prefix, self._suffix = prefix, suffix
         self._names = set(table_names(connection))
 
     def __getitem__(self, base: str) -> str:
-        return quoted(self._prefix + base + self._suffix)
+        return quoted(self._name(base))
+
+    def _name(self, base: str) -> str:
+        return self._prefix + base + self._suffix
 
     def has_rows(self, base: str) -> bool:
-        exists = self._prefix + base + self._suffix in self._names
+        exists = self._name(base) in self._names
         return exists and bool(self.rows(f"select 1 from {self[base]} limit 1"))
 
     def fields(self, base: str) -> list[str]:
@@ -48,7 +63,7 @@ class Database:
 
     def select(self, select: Select, source: str, *values: int) -> pa.Table:
         """`source` is what follows FROM. Empty text reads as null."""
-        typed = {name: (it, INT) if isinstance(it, str) else it for name, it in select.items()}
+        typed = _typed(select)
         lists = [_listed(sql, kind) for sql, kind in typed.values()]
         count, *data = self.rows(f"select count(*), {', '.join(lists)} from {source}", *values)[0]
         found = {}
@@ -73,8 +88,27 @@ class Database:
 
     def scan(self, base: str, select: Select, joins: str = "") -> Iterator[pa.Table]:
         """A table in batches. The SQL calls it `t`."""
-        source = f"{self[base]} t {joins} where t.rowid between ? and ?"
-        return (self.select(select, source, *rowids) for rowids in self.ranges(base))
+        return (self.batch(base, select, joins, *rowids) for rowids in self.ranges(base))
+
+    def batch(self, base: str, select: Select, joins: str, first: int, last: int) -> pa.Table:
+        table = None if joins else self.direct(base, select, first, last)
+        if table is None:
+            source = f"{self[base]} t {joins} where t.rowid between ? and ?"
+            return self.select(select, source, first, last)
+        return table
+
+    def direct(self, base: str, select: Select, first: int, last: int) -> pa.Table | None:
+        """A batch, if it can be read with no SQL."""
+        fields = {}
+        for name, (sql, kind) in _typed(select).items():
+            if not (self._pages and (match := _FIELD.fullmatch(sql))):
+                return None
+            fields[name] = match[1], kind
+        return self._pages and self._pages.between(self._name(base), fields, first, last)
+
+    def direct_rows(self, base: str, fields: Fields, ids: pa.Array) -> pa.Table | None:
+        """The row with each `id`, or nulls, if they can be read with no SQL."""
+        return self._pages and self._pages.look_up(self._name(base), fields, "id", ids)
 
     def own(self, base: str, **fields: str) -> dict[str, str]:
         """SQL for those of some integer fields that this version of a table has."""
@@ -90,25 +124,51 @@ class Children:
 
     def __init__(self, db: Database, base: str, key: str, select: Select, joins: str = "") -> None:
         self._db, self._select = db, {"key": f"t.{key}", **select}
-        self._source = f"{db[base]} t {joins} where t.rowid between ? and ?"
-        self._source += f" and +t.{key} between ? and ?"
-        bounds = f"select min(+{key}), max(+{key}) from {db[base]} where rowid between ? and ?"
-        bounds += f" and typeof({key}) = 'integer'"
-        blocks = [(*rowids, *db.rows(bounds, *rowids)[0]) for rowids in db.ranges(base)]
+        self._base, self._key, self._joins = base, key, joins
+        blocks = [(*rowids, *self._bounds(*rowids)) for rowids in db.ranges(base)]
         self._blocks = [block for block in blocks if block[2] is not None]
+        self._latest: dict[int, pa.Table] = {}
+        """The last block that was read whole. The next batch mostly begins in it."""
+
+    def _bounds(self, first: int, last: int) -> Sequence[Any]:
+        db, key = self._db, self._key
+        if (table := db.direct(self._base, {"key": f"t.{key}"}, first, last)) is not None:
+            return list(pc.min_max(table["key"]).as_py().values())
+        bounds = f"select min(+{key}), max(+{key}) from {db[self._base]}"
+        bounds += f" where rowid between ? and ? and typeof({key}) = 'integer'"
+        return list(db.rows(bounds, first, last)[0])
+
+    def _block(self, first: int, last: int, low: int, high: int) -> pa.Table:
+        """At least those rows of a block whose keys run from `low` to `high`."""
+        db, table = self._db, self._latest.get(first)
+        if table is None and not self._joins:
+            table = db.direct(self._base, self._select, first, last)
+        if table is not None:
+            self._latest = {first: table}
+            return table
+        source = f"{db[self._base]} t {self._joins} where t.rowid between ? and ?"
+        source += f" and +t.{self._key} between ? and ?"
+        return db.select(self._select, source, first, last, low, high)
 
     def of(self, keys: pa.Array) -> pa.Table:
         """The children of some keys. Their `row` is the place of their parent in `keys`."""
         known = np.sort(keys.drop_null().to_numpy())
         found = [
-            self._db.select(self._select, self._source, first, last, int(known[0]), int(known[-1]))
+            _owned(self._block(first, last, int(known[0]), int(known[-1])), keys)
             for first, last, low, high in self._blocks
             if known.searchsorted(low) < known.searchsorted(high, "right")
         ]
-        table = columns.joined(found) if found else empty(self._select)
-        row = pc.index_in(table["key"], keys).cast(INT)
-        table = columns.put(columns.without(table, "key"), row=row)
-        return table.filter(row.is_valid()) if row.null_count else table
+        return columns.joined(found or [_owned(empty(self._select), keys)])
+
+
+def _owned(table: pa.Table, keys: pa.Array) -> pa.Table:
+    row = columns.places(table["key"], keys)
+    table = columns.put(columns.without(table, "key"), row=row)
+    return table.filter(row.is_valid()) if row.null_count else table
+
+
+def _typed(select: Select) -> dict[str, Sequence[Any]]:
+    return {name: (it, INT) if isinstance(it, str) else it for name, it in select.items()}
 
 
 def _listed(sql: str, kind: pa.DataType) -> str:

@@ -166,7 +166,7 @@ def _counter_values(table: pa.Table) -> pa.Table:
 
 def _printed(table: pa.Table) -> pa.Array:
     lists = columns.get(table, "args", arguments.LIST)
-    name, _, value = lists.values.flatten()
+    name, _, value = (texts.cast(TEXT) for texts in lists.values.flatten())
     pairs = pa.ListArray.from_arrays(lists.offsets, pc.binary_join_element_wise(name, value, "="))
     return columns.blank_to_null(pc.binary_join(pairs, ", "))
 

@@ -9,6 +9,7 @@ from wavelane.readers.apitrace import arguments, columns, domains
 from wavelane.readers.apitrace.columns import TEXT
 from wavelane.readers.apitrace.records import ADDRESS_COLUMNS, AGENT_COLUMNS
 from wavelane.readers.apitrace.selection import View
+from wavelane.timeline.apitrace.weave import woven
 
 _KEYS = {
     "start": "begin_ns",
@@ -66,9 +67,9 @@ def _operation(category: str, domain: str, name: str, operation: str | None) -> 
     return operation or ("" if is_own_name or domain == domains.RECORDED else name)
 
 
-def annotations_of(table: pa.Table, view: View) -> Annotations:
+def annotations_of(table: pa.Table, view: View, arrows: Annotations) -> Annotations:
     if not view.options.annotations:
-        return Annotations.of(len(table))
+        return arrows
     table = columns.put(table, delta_ns=pc.subtract(table["end"], table["start"]))
     if view.shift_ns:
         table = columns.put(table, clock_shift_ns=view.shift_ns)
@@ -89,9 +90,9 @@ def annotations_of(table: pa.Table, view: View) -> Annotations:
         kind = Kind.POINTER if name in ADDRESS_COLUMNS else Kind.INT
         values = _values(column)
         found += [Column(key, values, kind, present & at) for key, at in keys.items() if at.any()]
-    annotations = Annotations.of(len(table), found)
-    entries = arguments.flat(table)
-    return annotations.beside(_of_arguments(entries, len(table))) if len(entries) else annotations
+    first, entries = arguments.as_stored(table)
+    others = [_of_arguments(entries, first), arrows] if len(entries) else [arrows]
+    return woven(len(table), found, others)
 
 
 def _values(column: pa.Array) -> np.ndarray | Coded:
@@ -99,13 +100,12 @@ def _values(column: pa.Array) -> np.ndarray | Coded:
         return columns.to_coded(column)
     if column.type == pa.bool_():
         return columns.flags(column)
-    values: np.ndarray = column.fill_null(0).to_numpy()
+    values: np.ndarray = columns.filled(column, 0).to_numpy()
     return values
 
 
-def _of_arguments(entries: pa.Table, rows: int) -> Annotations:
+def _of_arguments(entries: pa.Table, first: Ints) -> Annotations:
     kinds, values, texts = arguments.typed(entries)
-    pairs, codes = columns.distinct(columns.coded(entries["name"]), pa.array(kinds))
+    pairs, codes = columns.distinct(entries["name"], pa.array(kinds))
     keys = [Key(f"arg_{name}" if name in _TAKEN_KEYS else name, Kind(kind)) for name, kind in pairs]
-    first = columns.numbers(entries["row"]).searchsorted(np.arange(rows + 1))
-    return Annotations(keys, ints(first), codes, values, columns.to_texts(texts))
+    return Annotations(keys, first, codes, values, columns.to_texts(texts))

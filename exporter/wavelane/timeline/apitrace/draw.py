@@ -176,7 +176,7 @@ class _Painter:
                 self._add_samples(counters.dispatch_samples(part, self.tracks))
             # Perfetto nests instants of one time, so launched work stays a slice even if empty.
             ends = np.where((end[rows] == start[rows]) & ~launched[rows], INSTANT, end[rows])
-            annotations = annotations_of(part, self.view).beside(annotations)
+            annotations = annotations_of(part, self.view, annotations)
             labels = self.labels.ids_of(part)
             self.sink.add_regions(
                 Regions(track[rows], start[rows], ends, depth[rows], labels, annotations)

@@ -127,9 +127,9 @@ class Links:
             self._heights = np.pad(self._heights, (0, more))
         self.early += int(_link(ints(order), records, self._calls, self._ranges, self._heights))
 
-        used, codes = np.unique(records["label"], return_inverse=True)
+        used, codes = columns.distinct(pa.array(ints(records["label"])))
         names = list(self._labels)
-        label = pa.array([names[it] for it in used], pa.string()).dictionary_encode().take(codes)
+        label = pa.array([names[it] for (it,) in used], pa.string()).dictionary_encode().take(codes)
         return Linked(
             records["slot"] + self._first_arrow, records["arrows"], records["early"], label
         )

@@ -1,0 +1,77 @@
+"""Build the annotations of a batch in one pass.
+
+`Annotations.of` and `beside` give the same, but move every entry several times, and an API record
+has some twenty.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from wavelane import jit
+from wavelane.intrinsics import unsigned
+from wavelane.model import Annotations, Coded, Column, Flags, Ints, Key, Kind, Texts, ints
+
+_SKEW = 8  # Rows of a power of two in length would all compete for the same lines of the cache.
+
+
+@jit.kernel
+def _place_columns(values: Ints, present: Flags, cursor: Ints, key: Ints, value: Ints) -> None:
+    for row in range(len(cursor)):
+        at = cursor[row]
+        for column in range(len(values)):
+            if present[column, row]:
+                key[unsigned(at)], value[unsigned(at)] = column, values[column, row]
+                at += 1
+        cursor[row] = at
+
+
+@jit.kernel
+def _place_entries(
+    first: Ints,
+    keys: Ints,
+    values: Ints,
+    first_key: int,
+    biases: Ints,
+    cursor: Ints,
+    key: Ints,
+    value: Ints,
+) -> None:
+    for row in range(len(cursor)):
+        for entry in range(first[row], first[row + 1]):
+            key[cursor[row]] = first_key + keys[entry]
+            value[cursor[row]] = values[entry] + biases[keys[entry]]
+            cursor[row] += 1
+
+
+def woven(rows: int, columns: Sequence[Column], others: Sequence[Annotations]) -> Annotations:
+    """Each row's values of `columns`, followed by its entries in each of `others`."""
+    keys, texts = list[Key](), list[Texts]()
+    values = np.empty((len(columns), rows + _SKEW), np.int64)
+    present = np.ones((len(columns), rows + _SKEW), np.bool_)
+    for at, (name, given, kind, where) in enumerate(columns):
+        if isinstance(given, Coded):
+            kind, values[at, :rows] = Kind.TEXT, given.codes + sum(map(len, texts))
+            present[at, :rows] = given.codes >= 0
+            texts.append(given.texts)
+        elif given.dtype.kind == "f":
+            kind, values[at, :rows] = Kind.FLOAT, given.astype(np.float64).view(np.int64)
+        else:
+            kind, values[at, :rows] = Kind.BOOL if given.dtype.kind == "b" else kind, given
+        if where is not None:
+            present[at, :rows] &= where
+        keys.append(Key(name, kind))
+
+    first = np.zeros(rows + 1, np.int64)
+    np.cumsum(present[:, :rows].sum(axis=0, dtype=np.int32), out=first[1:])
+    for other in others:
+        first += other.first
+    cursor, (key, value) = first[:-1].copy(), np.empty((2, first[-1]), np.int64)
+    _place_columns(values, present, cursor, key, value)
+    for other in others:
+        biases = ints([it.kind is Kind.TEXT for it in other.keys]) * sum(map(len, texts))
+        entries = ints(other.first), ints(other.key), ints(other.value)
+        _place_entries(*entries, len(keys), biases, cursor, key, value)
+        keys += other.keys
+        texts.append(other.texts)
+    return Annotations(keys, first, key, value, Texts.join(texts))
