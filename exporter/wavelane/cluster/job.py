@@ -1,0 +1,195 @@
+"""Convert every rank, and then write the overview, the report and the manifest."""
+
+import contextlib
+import functools
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from wavelane import clocks
+from wavelane.cluster import manifest, pools
+from wavelane.cluster.outcome import Outcome
+from wavelane.cluster.overview import Row, draw_overview
+from wavelane.cluster.ranks import Rank, find_ranks
+from wavelane.diagnostics import Diagnostic, Diagnostics, Problem, WavelaneError
+from wavelane.output import replacing
+from wavelane.pftrace.writer import TraceWriter
+from wavelane.report import model
+from wavelane.report.build import build_report
+from wavelane.report.stored import to_json
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+RANK_FAILED = Problem("rank_failed", "This rank could not be converted, and is left out.")
+ConvertRank = Callable[[list[Path], Path], Outcome]
+"""Takes a rank's inputs and the trace to write. A second call must do no harm."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """What was written beside the overview."""
+
+    folder: Path
+    report: Path
+    manifest: Path
+    outcomes: list[Outcome]
+    diagnostics: list[Diagnostic]
+
+
+def convert_ranks(
+    convert: ConvertRank,
+    inputs: Sequence[Path],
+    overview: Path,
+    alignment: clocks.Alignment,
+    where: "int | str | Client",
+    progress: Callable[[float], None],
+) -> Job:
+    """`where` is a number of threads, or a Dask scheduler."""
+    ranks, diagnostics = find_ranks(inputs), Diagnostics()
+    offsets = _offsets(ranks, alignment)
+    paths = [
+        overview.parent / f"{overview.stem}.{it}" for it in ("ranks", "report.json", "ranks.json")
+    ]
+    folder, report_path, manifest_path = paths
+    files = [file for rank in ranks for file in rank.inputs]
+    with contextlib.ExitStack() as outputs:  # An output that cannot be written stops the job now.
+        scratch = {
+            path: outputs.enter_context(replacing(path, files))
+            for path in (manifest_path, report_path, overview)
+        }
+        outcomes = dict(_outcomes(convert, ranks, folder, where, progress))
+        done = [(rank, outcomes[rank.name]) for rank in ranks]
+        _note_problems(done, diagnostics)
+        shifts = _shifts(done, alignment, offsets, diagnostics)
+        rows = [row for it in done for row in _rows(*it, shifts[it[0].name], folder)]
+        with scratch[overview].open("wb") as file, TraceWriter(file) as writer:
+            draw_overview(writer, rows)
+        scratch[report_path].write_text(to_json(_report(inputs, rows, diagnostics)), "utf-8")
+        entries = [_entry(*it, shifts[it[0].name], folder) for it in done]
+        listing = manifest.Manifest(
+            "wavelane-cluster", manifest.VERSION, overview.name, report_path.name, entries
+        )
+        scratch[manifest_path].write_text(to_json(listing), "utf-8")
+        earlier = manifest.listed_names(manifest_path)
+    _tidy(folder, earlier - {file.name for it in outcomes.values() for file in it.files})
+    return Job(folder, report_path, manifest_path, [it for _, it in done], list(diagnostics))
+
+
+def _outcomes(
+    convert: ConvertRank,
+    ranks: Sequence[Rank],
+    folder: Path,
+    where: "int | str | Client",
+    progress: Callable[[float], None],
+) -> Iterator[tuple[str, Outcome]]:
+    task = functools.partial(_attempt, convert, folder.absolute())
+    if isinstance(where, int):
+        results = pools.on_threads(task, ranks, where)
+    else:
+        results = pools.on_dask(task, ranks, where)
+    for count, (number, result) in enumerate(results, 1):
+        if isinstance(result, BaseException):
+            result = Outcome(error=f"{type(result).__name__}: {result}")
+        yield ranks[number].name, result
+        progress(count / len(ranks))
+
+
+def _attempt(convert: ConvertRank, folder: Path, rank: Rank) -> Outcome:
+    try:
+        return convert(rank.inputs, folder / f"{rank.name}.pftrace")
+    except WavelaneError as error:
+        return Outcome(error=str(error))
+
+
+def _note_problems(done: Sequence[tuple[Rank, Outcome]], diagnostics: Diagnostics) -> None:
+    if all(outcome.error for _, outcome in done):
+        rank, outcome = done[0]
+        raise WavelaneError(f"no rank could be converted. Of {rank.name}: {outcome.error}")
+    for rank, outcome in done:
+        if outcome.error:
+            cause = outcome.error.partition("\n")[0].rstrip(".")
+            diagnostics.add(RANK_FAILED, str(rank.inputs[0]), detail=cause)
+        for it in outcome.diagnostics:
+            diagnostics.add(it.problem, it.file, it.count, it.detail)
+
+
+def _offsets(ranks: Sequence[Rank], alignment: clocks.Alignment) -> dict[str, int]:
+    """Those of --offset, by rank. A name that matches none is refused before any work is done."""
+    middle = clocks.LAST_TIME // 2
+    unread = [clocks.Clock(rank.inputs, middle, middle) for rank in ranks]
+    found = clocks.shifts(unread, clocks.Alignment(offsets=alignment.offsets), Diagnostics())
+    return {rank.name: offset for rank, offset in zip(ranks, found, strict=True) if offset}
+
+
+def _shifts(
+    done: Sequence[tuple[Rank, Outcome]],
+    alignment: clocks.Alignment,
+    offsets: dict[str, int],
+    diagnostics: Diagnostics,
+) -> dict[str, list[int]]:
+    """By rank, for each of its processes."""
+    timed = [
+        clocks.Clock(rank.inputs, it.start_ns, it.end_ns, it.marker_ns)
+        for rank, outcome in done
+        for it in outcome.outlines
+    ]
+    moved = tuple(
+        (str(rank.inputs[0]), offsets[rank.name])
+        for rank, outcome in done
+        if outcome.outlines and rank.name in offsets
+    )
+    found = iter(clocks.shifts(timed, replace(alignment, offsets=moved), diagnostics))
+    return {rank.name: [next(found) for _ in outcome.outlines] for rank, outcome in done}
+
+
+def _rows(rank: Rank, outcome: Outcome, shifts: list[int], folder: Path) -> list[Row]:
+    if outcome.error:
+        return [Row(rank.name, error=_text(outcome.error))]
+    trace, is_shared = f"{folder.name}/{outcome.files[0].name}", len(outcome.outlines) > 1
+    return [
+        Row(rank.name + f" ({it.report.name})" * is_shared, trace, it, shift)
+        for it, shift in zip(outcome.outlines, shifts, strict=True)
+    ] or [Row(rank.name, trace)]
+
+
+def _report(inputs: Sequence[Path], rows: Sequence[Row], diagnostics: Diagnostics) -> model.Report:
+    report = build_report([_text(path) for path in inputs], [], [], diagnostics, None)
+    runs = [msgspec.structs.replace(it.outline.report, name=it.name) for it in rows if it.outline]
+    report.runs = sorted(runs, key=lambda run: -run.own_ns)
+    for problem in report.diagnostics:
+        problem.file = _text(problem.file)
+    return report
+
+
+def _entry(rank: Rank, outcome: Outcome, shifts: list[int], folder: Path) -> manifest.Rank:
+    return manifest.Rank(
+        name=rank.name,
+        inputs=[_text(path) for path in rank.inputs],
+        files=[_text(f"{folder.name}/{file.name}") for file in outcome.files],
+        error=outcome.error and _text(outcome.error),
+        size_bytes=outcome.size_bytes,
+        api_records=outcome.counts.api_records,
+        instructions=outcome.counts.instructions,
+        processes=[
+            manifest.Process(it.pid, it.start_ns, it.end_ns, shift)
+            for it, shift in zip(outcome.outlines, shifts, strict=True)
+        ],
+    )
+
+
+def _text(name: str | Path) -> str:
+    """JSON cannot hold the bytes of a file name that is not UTF-8."""
+    return os.fspath(name).encode("utf-8", "replace").decode()
+
+
+def _tidy(folder: Path, stale: set[str]) -> None:
+    """Remove the traces of an earlier job, and the scratch files of workers that were killed."""
+    traces = [folder / name for name in stale if name.endswith(".pftrace")]
+    for path in [*traces, *folder.glob(".wavelane-*.part")]:
+        with contextlib.suppress(OSError):
+            path.unlink()

@@ -1,0 +1,21 @@
+"""What comes back from the conversion of one rank."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from wavelane.cluster.outline import Outline
+from wavelane.diagnostics import Diagnostic
+from wavelane.timeline.compose import Counts
+
+
+@dataclass(frozen=True)
+class Outcome:
+    files: list[Path] = field(default_factory=list)
+    """The trace and then any parts of it, or nothing if there is an `error`."""
+    size_bytes: int = 0
+    dispatches: int = 0
+    counts: Counts = field(default_factory=Counts)
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    outlines: list[Outline] = field(default_factory=list)
+    """One for each process of its API traces."""
+    error: str | None = None

@@ -1,0 +1,114 @@
+"""What a worker says of a process. Its size does not depend on the number of records."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from wavelane import clocks
+from wavelane.analysis.calls import selected
+from wavelane.analysis.gaps import gpu_of
+from wavelane.codeobj.names import short_name
+from wavelane.diagnostics import Diagnostics, WavelaneError
+from wavelane.filters import Options
+from wavelane.model import Ints, ints, offsets_of
+from wavelane.readers.apitrace import columns, domains
+from wavelane.readers.apitrace.run import Run
+from wavelane.readers.apitrace.selection import View, marker_span, views
+from wavelane.report import model
+from wavelane.report.run import run_of
+
+BINS = 64
+LONGEST = 16
+NAMED = 10
+"""How many rows each table of the report keeps. One more row adds up the rest."""
+
+
+class Kernel(NamedTuple):
+    name: str
+    start_ns: int
+    end_ns: int
+
+
+@dataclass(frozen=True)
+class Outline:
+    """Times are as stored."""
+
+    pid: int | None
+    start_ns: int
+    end_ns: int
+    marker_ns: int | None
+    """When the marker of the alignment first starts."""
+    busy: list[tuple[int, float]]
+    """When each bin starts, and the percentage of it for which the average GPU works."""
+    longest: list[Kernel]
+    report: model.Run
+
+
+def outlines(runs: Sequence[Run], options: Options) -> list[Outline]:
+    """Alignment needs all ranks, so here it only says which marker to look for."""
+    unaligned = replace(options, alignment=clocks.Alignment())
+    shown = views([run for run in runs if run.span], unaligned, Diagnostics())
+    return [_outline(view, options.alignment.marker) for view in shown]
+
+
+def _outline(view: View, marker: str | None) -> Outline:
+    marker_ns = None if marker is None else marker_span(view.run, marker)[0]
+    if marker is not None and marker_ns is None:
+        raise WavelaneError(
+            f"{view.run.files[0]} has no marker named {marker!r}.\n"
+            "Name a marker that every rank has, or use --align-start or --offset."
+        )
+    start, end = (min(max(it, view.window[0]), view.window[1]) for it in view.run.span or ())
+    edges = np.unique([start + (end - start) * at // BINS for at in range(BINS + 1)])
+    busy_ns, longest = np.zeros(len(edges) - 1, np.int64), list[Kernel]()
+    reached: dict[int | None, int] = {}
+    for batch in selected(view, domains.LAUNCHED):
+        for (gpu,), table in columns.groups(batch, gpu_of(batch)):
+            in_bins, reached[gpu] = _busy_ns(table, edges, reached.get(gpu, 0))
+            busy_ns += in_bins
+        longest = sorted([*longest, *_longest(batch)], key=lambda it: it.start_ns - it.end_ns)
+        del longest[LONGEST:]
+    percent = np.round(100.0 * busy_ns / np.diff(edges) / max(len(reached), 1), 1)
+    busy = list(zip(edges.tolist(), [*percent.tolist(), 0.0], strict=True)) if reached else []
+    return Outline(view.run.process.pid, start, end, marker_ns, busy, longest, _brief(run_of(view)))
+
+
+def _busy_ns(table: pa.Table, edges: Ints, reached_ns: int) -> tuple[Ints, int]:
+    """How much of each bin this work covers after `reached_ns`, and where all of it has ended."""
+    start, end = (columns.numbers(table[name]) for name in ("start", "end"))
+    order = np.argsort(start)
+    until = np.maximum.accumulate(np.append(reached_ns, end[order]))
+    begin, stop = np.maximum(start[order], until[:-1]), until[1:]  # These do not overlap.
+    begun = begin.searchsorted(edges)
+    to_come = np.maximum(stop[begun - 1] - edges, 0) * (begun > 0)
+    return ints(np.diff(offsets_of(stop - begin)[begun] - to_come)), int(until[-1])
+
+
+def _longest(table: pa.Table) -> Iterator[Kernel]:
+    start, end = (columns.numbers(table[name]) for name in ("start", "end"))
+    rows = np.flatnonzero(columns.among(table["category"], [domains.KERNEL]))
+    for row in rows[np.argsort((start - end)[rows], kind="stable")[:LONGEST]].tolist():
+        yield Kernel(short_name(table["name"][row].as_py()), int(start[row]), int(end[row]))
+
+
+def _brief(run: model.Run) -> model.Run:
+    tables = {it: _few(getattr(run, it)) for it in ("kernels", "transfers", "calls", "ranges")}
+    return msgspec.structs.replace(run, **tables)
+
+
+def _few(rows: list[model.Named]) -> list[model.Named]:
+    """The first rows, without their samples. The row for the rest has its mean for quantiles."""
+    kept = [
+        model.Named(it.category, it.name, msgspec.structs.replace(it.ns, samples=[it.ns.median]))
+        for it in rows[:NAMED]
+    ]
+    if rest := rows[NAMED:]:
+        count, total = sum(it.ns.count for it in rest), sum(it.ns.total for it in rest)
+        mean = total // count
+        spread = model.Spread(count, total, mean, mean, mean, [mean])
+        kept.append(model.Named(rest[0].category, "all others", spread))
+    return kept
