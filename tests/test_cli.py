@@ -17,8 +17,10 @@ from pyarrow import parquet
 
 import wavelane
 from fixtures.build import BUFFER_NAME
+from fixtures.script import assemble
 from tests.corpus import FIXTURES, REPOSITORY, cases
 
+CODE = "demo/demo_gfx942_code_object_id_1.out"
 INFO_SCHEMA = json.loads((REPOSITORY / "schemas/info.schema.json").read_text())
 
 
@@ -115,6 +117,12 @@ def test_dispatches_are_chosen_by_id_gpu_and_kernel(cli, demo, choice, expected)
         (["convert", "demo", "--dispatch", "x"], "wavelane convert --help"),
         (["convert", "demo", "--code-object", "nope.out@0x1000"], "nope.out does not exist"),
         (["convert", "demo", "-o", f"demo/{BUFFER_NAME}"], "is an input"),
+        (["convert", f"demo/{BUFFER_NAME}", "-o", CODE], "is an input"),
+        (
+            ["convert", FIXTURES / "demo", "--code-object", f"{CODE}@4096", "-o", CODE],
+            "is an input",
+        ),
+        (["convert", "demo", "-o", "t.db"], "no place for thread traces"),
         (["convert", "demo", "-o", "demo"], "not a regular file"),
         (["convert", "demo", "-o", f"demo/{BUFFER_NAME}/t.pftrace"], "cannot write"),
         (["convert", "missing.att"], "missing.att does not exist"),
@@ -177,6 +185,26 @@ def test_info_follows_its_schema(cli, folder):
     status, out, _ = cli("info", folder.parent, "--json")
     assert status == 0
     jsonschema.validate(json.loads(out), INFO_SCHEMA)
+
+
+@pytest.mark.parametrize(
+    ("script", "advice"),
+    [
+        (
+            "4 wave_start cu=3\n8 wave_end cu=3",
+            "CU 0 was traced; most waves ran on --att-target-cu 3",
+        ),
+        ("4 wave_start cu=0\n8 wave_end cu=0", "did not ask there for instructions"),
+        ("4 wave_start cu=3", "needs over --att-buffer-size"),
+        ("4 reg_cs addr=0x7f value=7", "widen --att-shader-engine-mask"),
+        ("4 misc what=2", "Trace fewer shader engines"),
+        ("4 wave_start\n8 wave_end", "Add --kernel-trace"),
+    ],
+)
+def test_info_names_the_option_that_mends_a_capture(cli, script, advice):
+    Path("a.att").write_bytes(assemble("gfx9", script))
+    status, out, err = cli("info", "a.att")
+    assert status == 0 and advice in out + err
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["--version"], ["convert", "--help"]])

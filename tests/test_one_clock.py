@@ -1,5 +1,7 @@
 """Thread traces in nanoseconds: on their own clock, and under their dispatch."""
 
+import shutil
+
 import pytest
 
 import wavelane
@@ -78,6 +80,26 @@ def test_of_two_ranks_with_the_same_dispatch_the_one_with_the_same_prefix_has_it
 def test_an_api_trace_of_another_run_is_not_passed_off_as_this_one(demo, tmp_path, kernel, problem):
     kernel_trace(demo, kernel)
     assert problems(wavelane.convert(demo, tmp_path / "t.pftrace")) == {problem}
+
+
+def test_a_kernel_of_a_process_with_another_prefix_is_a_doubtful_match(demo, tmp_path):
+    kernel_trace(demo, (1, "tiled_gemm", 0, 20_000), prefix="another")
+    assert problems(wavelane.convert(demo, tmp_path / "t.pftrace")) == {"placed_by_id_alone"}
+
+
+def test_two_runs_with_equal_names_each_find_their_own_kernel(demo, tmp_path):
+    for name, start in (("before", 0), ("after", 100_000)):
+        folder = shutil.copytree(demo, tmp_path / "runs" / name / "host")
+        kernel_trace(folder, (1, "tiled_gemm", start, start + 20_000))
+    result = wavelane.convert(tmp_path / "runs", trace := tmp_path / "t.pftrace")
+    assert not problems(result) and len(query(trace, ARROWS)[0]) == 2
+
+
+def test_the_problems_of_one_conversion_do_not_reach_the_next(demo, tmp_path):
+    kernel_trace(demo, (1, "tiled_gemm", 0, 20_000))
+    capture, trace = wavelane.load(demo), tmp_path / "t.pftrace"
+    assert problems(wavelane.convert(capture, trace, shader_mhz=100)) == {"longer_than_dispatch"}
+    assert not problems(wavelane.convert(capture, trace))
 
 
 def test_cycles_can_be_chosen_beside_an_api_trace(demo, tmp_path):

@@ -76,6 +76,14 @@ def test_the_summary_says_how_to_get_one_file_and_old_parts_do_not_linger(cli):
     assert sorted(path.name for path in Path().iterdir()) == ["t.part-notes.pftrace", "t.pftrace"]
 
 
+def test_files_that_only_look_like_parts_are_left_alone(tmp_path):
+    parts = wavelane.convert(FIXTURES / "demo", tmp_path / "t.pftrace", max_slices=4000).parts
+    (tmp_path / "mine.manifest.json").write_text("mine")
+    for name in ("t.proto", "mine.pftrace"):
+        wavelane.convert(FIXTURES / "demo", tmp_path / name)
+    assert all(it.exists() for it in [*parts, tmp_path / "mine.manifest.json"])
+
+
 def test_an_interrupted_run_leaves_the_earlier_output_alone(tmp_path):
     def interrupt(_):
         raise KeyboardInterrupt

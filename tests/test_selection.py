@@ -6,6 +6,7 @@ import pytest
 
 import wavelane
 from fixtures.build import BUFFER_NAME
+from fixtures.script import assemble
 from tests.corpus import FIXTURES
 from tests.perfetto.engine import query, tuples
 
@@ -64,6 +65,7 @@ def test_a_window_keeps_the_records_that_overlap_it(name, tmp_path):
     [
         ({"detail": "occupancy"}, {}),
         ({"detail": "waves"}, {"wave": 128}),
+        ({"detail": "waves", "wave": [3, 4]}, {"wave": 2}),
         ({"simd": 0}, {"wave": 32, "inst": 4928 // 4}),
         # Each instruction of the demo has a line of its own, and a barrier has two records.
         ({"source_lines": True}, {"wave": 128, "inst": 4928, "source": 4928 - 16 * 8}),
@@ -74,6 +76,36 @@ def test_levels_of_detail(options, expected, tmp_path):
     counts, peak = query(trace, BY_CATEGORY, "select max(value) n from counter")
     assert dict(tuples(counts)) == expected
     assert options != {"detail": "occupancy"} or peak[0]["n"] == 64
+
+
+def test_a_kernel_is_chosen_among_those_of_one_buffer():
+    script = """
+        0 dispatch entry=0x100
+        4 wave_start slot=0
+        8 dispatch entry=0x200
+        12 wave_start slot=1
+        12 wave_start slot=1 cu=2
+        40 wave_end slot=0
+        44 wave_end slot=1
+        48 wave_end slot=1 cu=2
+    """
+    waves = rows("waves", assemble("gfx9", script), kernel="0x200")
+    assert [(wave["wave"], wave["slot"]) for wave in waves] == [(1, 1)]
+
+
+def test_the_sentence_counts_the_cycles_of_the_chosen_waves_alone(demo, tmp_path):
+    idle = assemble("gfx9", "900000 reg_cs addr=0x7f value=7")
+    (demo / "demo_1_shader_engine_1_1.att").write_bytes(idle)
+    for options, cycles in [({"detail": "waves"}, "23,856"), ({"cycles": (4000, 5000)}, "1,000")]:
+        wavelane.convert(demo, trace := tmp_path / "t.pftrace", **options)
+        [[found]] = query(trace, "select name from slice where category = 'summary'")
+        assert f"tiled_gemm, {cycles} cycles" in found["name"]
+
+
+def test_states_in_a_window_keep_their_times():
+    whole = {tuple(row.values()) for row in rows("wave_states")}
+    chosen = rows("wave_states", cycles=(6000, 7000))
+    assert chosen and {tuple(row.values()) for row in chosen} < whole
 
 
 def test_instructions_carry_their_source_line(tmp_path):

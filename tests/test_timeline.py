@@ -12,6 +12,7 @@ from tests.corpus import FIXTURES, case, cases
 from tests.perfetto.engine import query, tuples
 from wavelane.sqtt import decode
 from wavelane.sqtt.records import Category
+from wavelane.timeline.att import slices
 
 # One row of text per wave, since a JSON object per slice would take most of the time.
 INSTRUCTIONS = """
@@ -72,6 +73,7 @@ def test_waves_handed_on_in_pieces_are_drawn_whole(tmp_path, monkeypatch):
     image = (FIXTURES / "demo" / recipe.code_object_name).read_bytes()
     files = {BUFFER_NAME: simulate(image, long_waves)[1], recipe.code_object_name: image}
     monkeypatch.setattr(decode, "BATCH_RECORDS", 1000)
+    monkeypatch.setattr(slices, "CANVAS_ROWS", 1500)  # So that batches are halved too.
     check_slices_against_tables(files, tmp_path / "t.pftrace", wave_states=True)
 
 

@@ -63,6 +63,12 @@ class Diagnostics:
         for entry in other:
             self.add(entry.problem, entry.file, entry.count, entry.detail)
 
+    def joined(self, other: "Diagnostics") -> "Diagnostics":
+        """The entries of both. Where both have one, it is that of `other`."""
+        both = Diagnostics()
+        both._entries = self._entries | other._entries
+        return both
+
     def __iter__(self) -> Iterator[Diagnostic]:
         return iter(list(self._entries.values()))
 

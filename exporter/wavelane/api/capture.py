@@ -2,7 +2,9 @@
 
 import contextlib
 import functools
+import operator
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -29,7 +31,8 @@ if TYPE_CHECKING:
 
 INFO_VERSION = 1
 StrPath = str | os.PathLike[str]
-Numbers = int | Iterable[int]
+Numbers = int | Iterable[int] | None
+_FOUND_BESIDE = (".att", ".out", ".co", ".hsaco", ".hipfb")
 _OUTPUT_SUFFIXES = (".pftrace", ".parquet", ".csv", ".html", ".md", ".db", ".json")
 
 
@@ -57,6 +60,7 @@ class Capture:
         api_options: filters.Options,
     ) -> None:
         self._sources, self._api_options, self._diagnostics = sources, api_options, Diagnostics()
+        self._code_objects = code_objects
         with self._reading():
             try:
                 found = find_dispatches(sources.files, code_objects, self._diagnostics)
@@ -95,10 +99,11 @@ class Capture:
     @property
     def diagnostics(self) -> list[Diagnostic]:
         """What has been found wrong so far. After `info` or a conversion, that is everything."""
+        return self._shown(self._diagnostics)
+
+    def _shown(self, diagnostics: Diagnostics) -> list[Diagnostic]:
         named = self._sources.as_named
-        entries = [
-            replace(it, file=named(it.file), detail=named(it.detail)) for it in self._diagnostics
-        ]
+        entries = [replace(it, file=named(it.file), detail=named(it.detail)) for it in diagnostics]
         return sorted(entries, key=lambda it: natural_key(it.file))
 
     def table(self, name: str) -> "pyarrow.Table":
@@ -158,6 +163,15 @@ class Capture:
             )
             if file.named or describes or file.path.suffix.lower() not in _OUTPUT_SUFFIXES:
                 yield file.path
+        for folder in {file.path.parent for file in self._sources.files if file.named}:
+            yield from (
+                it
+                for it in folder.iterdir()
+                if it.suffix.lower() in _FOUND_BESIDE or it.name == "case.json"
+            )
+        yield from (
+            Path(it) for given in self._code_objects for it in (given, re.split("[#@]", given)[0])
+        )
         yield from (file for run in self._runs for file in run.files)
 
     def _batches(self, name: str) -> Iterator[Columns]:
@@ -192,7 +206,7 @@ def load(
     cu: Numbers = (),
     simd: Numbers = (),
     wave: Numbers = (),
-    cycles: tuple[int | None, int | None] = (None, None),
+    cycles: tuple[int | None, int | None] | None = None,
     code_objects: StrPath | Iterable[StrPath] = (),
     **api_filters: Any,
 ) -> Capture:
@@ -204,10 +218,11 @@ def load(
     is_one = isinstance(inputs, str | os.PathLike | bytes | bytearray | memoryview | Mapping)
     if isinstance(code_objects, str | os.PathLike):
         code_objects = [code_objects]
-    start, end = cycles[0] or 0, FOREVER if cycles[1] is None else cycles[1]
+    start, end = cycles or (None, None)
+    start, end = start or 0, FOREVER if end is None else end
     if not 0 <= start < end <= FOREVER:
         raise WavelaneError(f"the cycles from {start} to {end} are no stretch of time.")
-    scope = Scope(_numbers(cu), _numbers(simd), _numbers(wave), start, end)
+    scope = Scope(_numbers(cu), _numbers(simd), _numbers(wave), start_cycles=start, end_cycles=end)
     choice = Choice(_numbers(gpu), _numbers(dispatch), kernel, _numbers(se), scope)
     api_options = filters.make_options(**api_filters)
     with reading():
@@ -226,4 +241,5 @@ def reading() -> Iterator[None]:
 
 
 def _numbers(given: Numbers) -> tuple[int, ...]:
-    return tuple(given) if isinstance(given, Iterable) else (given,)
+    numbers = given if isinstance(given, Iterable) else [] if given is None else [given]
+    return tuple(map(operator.index, numbers))

@@ -1,13 +1,17 @@
 """`wavelane.convert`: inputs to a Perfetto trace, or to one of the other formats."""
 
 import contextlib
+import functools
+import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
-from wavelane.api.capture import Capture, StrPath, load
+from wavelane import filters
+from wavelane.api.capture import Capture, StrPath, load, reading
 from wavelane.api.traces import DEFAULT_MAX_SLICES, write_perfetto
+from wavelane.clocks import Alignment
 from wavelane.diagnostics import Diagnostic, Problem, WavelaneError
 from wavelane.output import replacing
 from wavelane.readers.sources import Input
@@ -17,6 +21,9 @@ from wavelane.timeline.compose import Counts, Focus, Timeline
 from wavelane.timeline.parts import MIN_SLICES
 
 if TYPE_CHECKING:
+    from distributed import Client
+
+    from wavelane.cluster.outcome import Outcome
     from wavelane.readers.apitrace.run import Run
     from wavelane.readers.att.trace import Dispatch
 
@@ -50,6 +57,10 @@ class Conversion:
     diagnostics: list[Diagnostic]
     _focus: Focus | None = field(default=None, repr=False)
     parts: list[Path] = field(default_factory=list)
+    ranks: list[Path] = field(default_factory=list)
+    """With a trace per rank: those traces, of which `path` is the overview."""
+    report: Path | None = None
+    manifest: Path | None = None
 
 
 def convert(
@@ -66,13 +77,15 @@ def convert(
     analyses: Analyses = "auto",
     max_slices: int = DEFAULT_MAX_SLICES,
     jobs: int | None = None,
+    per_input: bool = False,
+    scheduler: "str | Client | None" = None,
     progress: Callable[[float], None] | None = None,
     **selection: Any,
 ) -> Conversion:
     """Write a trace. `output` is replaced only once the new one is whole.
 
     The keywords are the flags of `wavelane convert`. Those not named here go to `load`, as do
-    `inputs`. `progress` gets the fraction of the thread traces that is done.
+    `inputs`. `progress` gets the fraction of the thread traces that is done, or of the ranks.
     """
     _check(
         {"format": format, "detail": detail, "clock": clock, "analyses": analyses},
@@ -80,6 +93,15 @@ def convert(
         max_slices,
         jobs,
     )
+    if per_input or scheduler is not None:
+        if format != "perfetto":
+            raise WavelaneError("a trace per rank is a Perfetto trace.\nLeave out --format.")
+        look: dict[str, Any]
+        look = {"detail": detail, "clock": clock, "shader_mhz": shader_mhz, "tree": tree}
+        look |= {"wave_states": wave_states, "source_lines": source_lines, "analyses": analyses}
+        look |= {"max_slices": max_slices, "jobs": 1 if scheduler is None else jobs or 1}
+        where = (jobs or usable_cores()) if scheduler is None else scheduler
+        return _convert_ranks(inputs, Path(output), look, selection, where, progress)
     if isinstance(inputs, Capture) and selection:
         raise TypeError(f"give {', '.join(selection)} to load(), which made this Capture")
     opened = (
@@ -87,7 +109,7 @@ def convert(
     )
     with opened as capture, capture._reading():
         path, parts = Path(output), list[Path]()
-        dispatches, runs = _drawable(capture, format, clock)
+        dispatches, runs, left_out = _drawable(capture, format, clock)
         analyses = _affordable(dispatches) if analyses == "auto" else analyses
         timeline = Timeline(
             dispatches,
@@ -95,11 +117,14 @@ def convert(
             Options(detail, tree, wave_states, source_lines, analyses),
             capture._api_options,
             capture._diagnostics,
+            capture._sources.as_named,
             in_ns=clock == "ns" or shader_mhz is not None,
             shader_mhz=shader_mhz,
             jobs=jobs or usable_cores(),
             progress=progress or (lambda _: None),
         )
+        for name in left_out:
+            timeline.diagnostics.add(LEFT_OUT, name)
         if format == "perfetto":
             counts, parts = write_perfetto(timeline, path, list(capture._paths), max_slices)
         else:
@@ -110,7 +135,7 @@ def convert(
             path=path,
             size_bytes=sum(file.stat().st_size for file in [path, *parts]),
             dispatches=len(timeline.dispatches),
-            diagnostics=capture.diagnostics,
+            diagnostics=capture._shown(capture._diagnostics.joined(timeline.diagnostics)),
             api_records=counts.api_records,
             waves=counts.waves,
             traced_waves=counts.traced_waves,
@@ -121,12 +146,79 @@ def convert(
         )
 
 
+def _convert_ranks(
+    inputs: Any,
+    path: Path,
+    look: dict[str, Any],
+    selection: dict[str, Any],
+    where: "int | str | Client",
+    progress: Callable[[float], None] | None,
+) -> Conversion:
+    from wavelane.cluster.job import convert_ranks
+
+    choice = {name: selection.pop(name) for name in load.__kwdefaults__ or () if name in selection}
+    choice["code_objects"] = [it.absolute() for it in _paths(choice.get("code_objects", ()))]
+    options = filters.make_options(**selection)
+    each = functools.partial(_convert_rank, choice, options, look)
+    with reading():
+        job = convert_ranks(
+            each, _paths(inputs), path, options.alignment, where, progress or (lambda _: None)
+        )
+    return Conversion(
+        path=path,
+        size_bytes=path.stat().st_size + sum(it.size_bytes for it in job.outcomes),
+        dispatches=sum(it.dispatches for it in job.outcomes),
+        api_records=sum(it.counts.api_records for it in job.outcomes),
+        waves=sum(it.counts.waves for it in job.outcomes),
+        traced_waves=sum(it.counts.traced_waves for it in job.outcomes),
+        instructions=sum(it.counts.instructions for it in job.outcomes),
+        analyses=look["analyses"],
+        diagnostics=job.diagnostics,
+        ranks=[job.folder / file.name for it in job.outcomes for file in it.files[:1]],
+        report=job.report,
+        manifest=job.manifest,
+    )
+
+
+def _convert_rank(
+    choice: dict[str, Any],
+    options: filters.Options,
+    look: dict[str, Any],
+    inputs: list[Path],
+    output: Path,
+) -> "Outcome":
+    """The one function that both local threads and Dask's workers run."""
+    from wavelane.cluster.outcome import Outcome
+    from wavelane.cluster.outline import outlines
+
+    with load(inputs, **choice) as capture, capture._reading():
+        capture._api_options = replace(options, alignment=Alignment())  # It moves the overview.
+        found = outlines(capture._runs, options)
+        it = convert(capture, output, **look)
+    counts = Counts(it.api_records, it.waves, it.traced_waves, it.instructions)
+    files = [it.path, *it.parts]
+    return Outcome(files, it.size_bytes, it.dispatches, counts, it.diagnostics, found)
+
+
+def _paths(given: Any) -> list[Path]:
+    items = given if isinstance(given, Iterable) and not isinstance(given, str | dict) else [given]
+    try:
+        return [Path(os.fspath(it)) for it in items]
+    except TypeError as error:
+        raise WavelaneError(
+            "a trace per rank takes files and folders.\nGive their paths."
+        ) from error
+
+
 def _affordable(dispatches: "list[Dispatch]") -> Analyses:
     size_bytes = sum(engine.size_bytes for it in dispatches for engine in it.traced_engines)
     return "all" if size_bytes <= _ALL_ANALYSES_UP_TO_BYTES else "light"
 
 
-def _drawable(capture: Capture, format: Format, clock: Clock) -> "tuple[list[Dispatch], list[Run]]":
+def _drawable(
+    capture: Capture, format: Format, clock: Clock
+) -> "tuple[list[Dispatch], list[Run], list[str]]":
+    """What can be drawn, and the files that are left out."""
     dispatches, runs = capture._dispatches, capture._runs
     if dispatches:  # Beside a thread trace there may be no more than a list of agents.
         runs = [run for run in runs if run.span]
@@ -135,16 +227,12 @@ def _drawable(capture: Capture, format: Format, clock: Clock) -> "tuple[list[Dis
             raise WavelaneError(
                 "a rocpd database has no place for thread traces.\nUse --format perfetto."
             )
-        for dispatch in dispatches:
-            capture._diagnostics.add(LEFT_OUT, dispatch.engines[0].name)
-        return [], runs
+        return [], runs, [dispatch.engines[0].name for dispatch in dispatches]
     if clock == "cycles":
         if not dispatches:
             raise WavelaneError("API traces have no cycles.\nLeave out --clock cycles.")
-        for run in runs:
-            capture._diagnostics.add(LEFT_OUT, str(run.files[0]))
-        return dispatches, []
-    return dispatches, runs
+        return dispatches, [], [str(run.files[0]) for run in runs]
+    return dispatches, runs, []
 
 
 def _write_chrome(timeline: Timeline, path: Path, capture: Capture) -> Counts:

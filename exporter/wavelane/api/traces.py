@@ -1,9 +1,7 @@
 """Write a timeline as one Perfetto trace or, past a limit, as an overview, parts and a manifest."""
 
 import contextlib
-import glob
 import json
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -24,12 +22,14 @@ def write_perfetto(
     timeline: Timeline, path: Path, inputs: Sequence[Path], max_slices: int
 ) -> tuple[Counts, list[Path]]:
     """Only drawing tells how many slices there are, so one file is tried first."""
+    earlier = _earlier_files(path)
     try:
         with replacing(path, inputs) as scratch, _writer(timeline, scratch, max_slices) as writer:
             counts, parts = timeline.draw(writer), list[Path]()
     except TooManySlicesError:
         counts, parts = _write_in_parts(timeline, path, inputs, max_slices)
-    _remove_stale(path, parts)
+    for stale in set(earlier) - {*parts, *[manifest_path(path)] * bool(parts)}:
+        stale.unlink(missing_ok=True)
     return counts, parts
 
 
@@ -46,7 +46,7 @@ def _write_in_parts(
 
         @contextlib.contextmanager
         def open_part() -> Iterator[tuple[str, TraceWriter]]:
-            paths.append(path.with_name(f"{path.stem}.part-{len(paths) + 1:03}.pftrace"))
+            paths.append(_part_path(path, len(paths) + 1))
             with _writer(timeline, outputs.enter_context(replacing(paths[-1], inputs))) as writer:
                 yield paths[-1].name, writer
 
@@ -93,11 +93,17 @@ def _writer(
         yield writer
 
 
-def _remove_stale(path: Path, parts: Sequence[Path]) -> None:
-    """The parts of the trace that `path` held before would pass for parts of the new one."""
-    if manifest_path(path).is_file():
-        for old in path.parent.glob(f"{glob.escape(path.stem)}.part-*.pftrace"):
-            if old not in parts and re.fullmatch(r"\.part-\d+", Path(old.stem).suffix):
-                old.unlink()
-        if not parts:
-            manifest_path(path).unlink()
+def _earlier_files(path: Path) -> list[Path]:
+    """The manifest and parts of the trace that `path` holds now. They go with it."""
+    try:
+        manifest = json.loads(manifest_path(path).read_bytes())
+        listed = [path.with_name(part["file"]) for part in manifest["parts"]]
+        is_ours = manifest["overview"] == path.name
+    except (OSError, ValueError, LookupError, TypeError):
+        return []
+    parts = [it for number, it in enumerate(listed, 1) if it == _part_path(path, number)]
+    return [manifest_path(path), *parts] if is_ours else []
+
+
+def _part_path(path: Path, number: int) -> Path:
+    return path.with_name(f"{path.stem}.part-{number:03}.pftrace")

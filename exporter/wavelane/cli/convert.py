@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -18,7 +18,7 @@ _DRAWN = {
     "all": "It shows loops, barrier verdicts, pipe lanes and arrows from loads to waits.",
     "light": "It shows loops and barrier verdicts; --analyses all adds pipe lanes and wait arrows.",
 }
-_SUFFIXES = {"perfetto": ".pftrace", "chrome": ".json", "rocpd": ".db"}
+_SUFFIXES: dict[Format, str] = {"perfetto": ".pftrace", "chrome": ".json", "rocpd": ".db"}
 
 
 def convert(
@@ -26,11 +26,13 @@ def convert(
     /,
     *,
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
-    format: Annotated[Format, Parameter(alias="-f")] = "perfetto",
+    format: Annotated[Format | None, Parameter(alias="-f")] = None,
     more_inputs: Annotated[
         list[Path] | None, Parameter(name=["--input", "-i"], consume_multiple=True)
     ] = None,
     output_path: Annotated[Path | None, Parameter(alias="-d")] = None,
+    per_input: bool = False,
+    scheduler: str | None = None,
     strict: Strict = False,
     selection: Selection | None = None,
     look: Look | None = None,
@@ -44,17 +46,40 @@ def convert(
     output
         The file to write. By default it is named after the first input.
     format
-        A Perfetto trace, Chrome JSON, or a rocpd database.
+        A Perfetto trace, or Chrome JSON or a rocpd database if the output ends in .json or .db.
     more_inputs
         Inputs, as `rocpd convert` takes them.
     output_path
         The folder to write in. By default, this one.
+    per_input
+        Write a trace per rank, and an overview and a report of all ranks.
+    scheduler
+        Do as --per-input does on the workers of the Dask scheduler at this address.
     """
     inputs = [*(inputs or []), *(more_inputs or [])]
     if not inputs:
         raise WavelaneError("no INPUT was given.\nName a capture's folder, archive or files.")
+    by_suffix = {suffix: name for name, suffix in _SUFFIXES.items()}
+    format = format or by_suffix.get(output.suffix.lower() if output else "", "perfetto")
     output = (output_path or Path()) / (output or trace_name(inputs[0], _SUFFIXES[format]))
+    if per_input or scheduler is not None:
+        keywords = asdict(look or Look()) | (selection or Selection()).keywords()
+        return _write_ranks(inputs, output, strict, format=format, scheduler=scheduler, **keywords)
     return write_trace(inputs, output, strict, selection, look, format)
+
+
+def _write_ranks(inputs: list[Path], output: Path, strict: bool, **keywords: Any) -> int:
+    from wavelane.api import conversion
+
+    with console.working() as progress:
+        result = conversion.convert(inputs, output, per_input=True, progress=progress, **keywords)
+    status = console.warn(result.diagnostics, strict)
+    console.say(_summary(result))
+    console.say(
+        f"It is the overview of {console.count(len(result.ranks), 'trace')} in "
+        f"{result.ranks[0].parent}. Compare the ranks with `wavelane report {result.report}`."
+    )
+    return status
 
 
 def trace_name(first_input: Path, suffix: str = ".pftrace") -> str:

@@ -12,6 +12,7 @@ from cyclopts import Parameter, validators
 from wavelane.cli import console
 from wavelane.cli.convert import converted, trace_name
 from wavelane.cli.options import Inputs, Look, Selection
+from wavelane.diagnostics import WavelaneError
 
 _TRACE_SUFFIXES = (".pftrace", ".perfetto-trace", ".proto")
 
@@ -47,6 +48,10 @@ def open_(
         if len(inputs) > 1 or trace.suffix.lower() not in _TRACE_SUFFIXES or not trace.is_file():
             trace = output or Path(scratch, trace_name(trace))
             focus = converted(inputs, trace, selection, look)._focus
+        elif output or selection or look:
+            raise WavelaneError(
+                f"{trace} is converted already.\nLeave out the options that convert."
+            )
         _serve(trace, focus, ui, port, browser)
 
 

@@ -1,6 +1,7 @@
 """Place thread traces on the clock of the API traces beside them, each within its dispatch."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -22,6 +23,12 @@ NOT_PLACED = Problem(
     "not at its true time. Give the --kernel-trace output of the same run.",
     loses_data=False,
 )
+UNSURE = Problem(
+    "placed_by_id_alone",
+    "This thread trace is placed under a kernel of the same dispatch id and name, but nothing says "
+    "that the two are of one process. If they are not, convert them apart.",
+    loses_data=False,
+)
 OVERHANG = Problem(
     "longer_than_dispatch",
     "These waves take longer than their dispatch does in the API trace. The two may be from "
@@ -38,6 +45,8 @@ class Record(NamedTuple):
     run: "Run"
     start_ns: int
     end_ns: int
+    is_sure: bool
+    """The GPU's handle or the files' prefix says that it is of the same process."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +73,7 @@ def beside_runs(
     shifts_ns: "Mapping[Run, int]",
     mhz: float | None,
     diagnostics: Diagnostics,
+    as_named: Callable[[str], str],
 ) -> dict[Dispatch, Placed]:
     """No file relates the GPU's realtime clock to the host's, so each is anchored by its record."""
     from wavelane.readers.apitrace import tables
@@ -74,7 +84,7 @@ def beside_runs(
     for dispatch in dispatches:
         timing, record, name = (
             _timing(dispatch, mhz),
-            _record_of(dispatch, kernels),
+            _record_of(dispatch, kernels, as_named),
             dispatch.engines[0].name,
         )
         if record is None:
@@ -82,6 +92,7 @@ def beside_runs(
             timing = timing or steady_timing(dispatch, _CYCLE_IS_NS_MHZ, "nothing: 1 ns is 1 cycle")
             placed[dispatch] = Placed(timing.moved(first_ns - timing.span_ns[0], timing.accuracy))
             continue
+        diagnostics.add(UNSURE, name, not record.is_sure, f"under {record.run.files[0].name}")
         timing = timing or _fitted(dispatch, record)
         begin_ns, end_ns = timing.span_ns
         slack_ns = record.end_ns - record.start_ns - (end_ns - begin_ns)
@@ -98,7 +109,7 @@ def _timing(dispatch: Dispatch, mhz: float | None) -> Timing | None:
 
 def _fitted(dispatch: Dispatch, record: Record) -> Timing:
     """The nominal rate, unless the waves would not fit into their dispatch at that."""
-    cycles = max(int(np.ptp(engine.span_cycles)) for engine in dispatch.engines)
+    cycles = max(int(np.ptp(engine.span_cycles)) for engine in dispatch.busy_engines)
     least_mhz = 1000 * (cycles + _SPARE_CYCLES) / max(record.end_ns - record.start_ns - 2, 1)
     nominal = max(
         (
@@ -117,26 +128,24 @@ def _fitted(dispatch: Dispatch, record: Record) -> Timing:
     )
 
 
-def _record_of(dispatch: Dispatch, kernels: "Mapping[Run, Dispatches]") -> Record | None:
+def _record_of(
+    dispatch: Dispatch, kernels: "Mapping[Run, Dispatches]", as_named: Callable[[str], str]
+) -> Record | None:
     """Dispatch ids restart in each process, so the kernel, GPU and file names have a say."""
-    found: list[tuple[tuple[bool, ...], Record]] = []
+    found: list[tuple[tuple[bool, int], Record]] = []
     process, launches = Path(dispatch.process), len(dispatch.engines[0].survey.dispatches["time"])
     named = {short_name(name) for name in dispatch.kernels if not name.startswith(UNKNOWN_KERNEL)}
     for run, table in kernels.items():
         for row in np.flatnonzero(table.dispatch_id == dispatch.id)[:1].tolist():
-            name = table.name.texts.tolist()[table.name.codes[row]]
-            handle = table.agent_handle[row]
+            name, handle = table.name.texts.tolist()[table.name.codes[row]], table.agent_handle[row]
             if (named and short_name(name) not in named) or handle not in (-1, dispatch.agent):
                 continue
             ahead = table.dispatch_id - table.dispatch_id[row]
             covered = (ahead >= 0) & (ahead < max(launches, 1)) & (table.agent == table.agent[row])
-            siblings = [file for file in run.files if file.name.startswith(f"{process.name}_")]
-            evidence = (
-                any(file.parent.name == process.parent.name for file in siblings),
-                bool(siblings),
-            )
-            found.append(
-                (evidence, Record(run, int(table.start_ns[row]), int(table.end_ns[covered].max())))
-            )
+            files = [Path(as_named(str(file))) for file in run.files]
+            is_sibling = any(file.name.startswith(f"{process.name}_") for file in files)
+            nearness = max(len(os.path.commonprefix([it.parts, process.parts])) for it in files)
+            span = int(table.start_ns[row]), int(table.end_ns[covered].max())
+            found.append(((is_sibling, nearness), Record(run, *span, is_sibling or handle != -1)))
     best = [record for evidence, record in found if evidence == max(it for it, _ in found)]
     return best[0] if len(best) == 1 else None

@@ -63,11 +63,15 @@ class Overview(ABC):
     @abstractmethod
     def shader_data(self) -> Table: ...
 
+    @property
+    def is_on_traced_unit(self) -> Flags:
+        on_simd = (self.stays["simd"] == self.header.simds[0]) | (self.layout is GFX9)
+        return np.asarray((self.stays["cu"] == self.header.cu) & on_simd)
+
     @functools.cached_property
     def is_traced(self) -> Flags:
         """Which of `stays` are waves whose instructions are in the buffer."""
-        on_simd = (self.stays["simd"] == self.header.simds[0]) | (self.layout is GFX9)
-        return np.asarray((self.stays["cu"] == self.header.cu) & on_simd & self.has_instructions)
+        return self.is_on_traced_unit & self.has_instructions
 
     def stays_at(self, positions: Ints) -> Table:
         """The rows of `stays` that the tokens at these positions began; for others, zeros."""

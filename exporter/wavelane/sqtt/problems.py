@@ -59,7 +59,7 @@ NO_WAVES = Problem(
 )
 NO_INSTRUCTIONS = Problem(
     "no_instructions",
-    "This dispatch has waves but no instructions, because none ran on the traced unit. "
+    "This dispatch has waves but no instructions, which only the traced unit reports. "
     "Launch more workgroups, or change --att-target-cu or --att-simd-select.",
     loses_data=False,
 )

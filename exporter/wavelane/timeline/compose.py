@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class Focus(NamedTuple):
-    """A few iterations of the hottest loop: their time, and the groups that lead to their waves."""
+    """A few iterations of the hottest loop, or else the first traced waves, and their groups."""
 
     start: int
     end: int
@@ -48,17 +48,20 @@ class Timeline:
     runs: "Sequence[Run]"
     options: Options
     api_options: filters.Options
-    diagnostics: Diagnostics
+    found: Diagnostics
+    """What reading the inputs finds wrong. Problems of this one timeline stay out of it."""
+    as_named: Callable[[str], str] = str
     in_ns: bool = False
     shader_mhz: float | None = None
     jobs: int = 1
     progress: Callable[[float], None] = lambda _: None
 
     def __post_init__(self) -> None:
+        self.diagnostics = self.found.joined(Diagnostics())
         self.engines, self.placed = engines_of(self.dispatches), self._place()
 
     def draw(self, sink: Sink) -> Counts:
-        counts, spendings, most_cycles = Counts(), [], 0
+        counts, spendings, most_cycles = Counts(), [], -1
         page = self.start_page(sink, self.api_options, counts)
         if page is None:
             if not counts.api_records:
@@ -73,8 +76,9 @@ class Timeline:
             unit.finish()
             counts.traced_waves += unit.waves
             counts.instructions += unit.instructions
-            if unit.hottest_loop and unit.hottest_loop[0] > most_cycles:
-                most_cycles, window = unit.hottest_loop
+            cycles, window = unit.hottest_loop or (0, engine.chosen_span_cycles)
+            if unit.waves and cycles > most_cycles:
+                most_cycles = cycles
                 counts.focus = Focus(*page.locate(engine, window))
             spendings += [unit.spending] * bool(unit.waves)
         for engine in self.engines:
@@ -134,7 +138,9 @@ class Timeline:
         }
         api_files = {str(file) for run in self.runs for file in run.files}
         return [
-            it for it in self.diagnostics if it.problem not in timed and it.file not in api_files
+            it
+            for it in self.found.joined(self.diagnostics)
+            if it.problem not in timed and it.file not in api_files
         ]
 
     def _batches(self) -> Iterator[tuple[Engine, Batch]]:
@@ -155,7 +161,9 @@ class Timeline:
 
             shown = views(self.runs, self.api_options, Diagnostics())
             shifts = {view.run: view.shift_ns for view in shown}
-            return beside_runs(self.dispatches, shifts, self.shader_mhz, self.diagnostics)
+            return beside_runs(
+                self.dispatches, shifts, self.shader_mhz, self.diagnostics, self.as_named
+            )
         return on_own_clock(self.dispatches, self.shader_mhz) if self.in_ns else {}
 
     def _arrows(self) -> dict[Engine, int]:

@@ -1,7 +1,7 @@
 """What a thread trace holds, and the mistakes of capturing that it shows."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from wavelane.sqtt.samples import COUNTERS_PER_BANK
 _SET_UP_KERNELS = re.compile(
     r"^__amd_rocclr_|\bFillFunctor\b|\bdistribution_elementwise_|\bdirect_copy_kernel"
 )
+_LARGE_BYTES = 16 << 20
 _COLD = 1.5
 _PROBED_INSTRUCTIONS = 128
 _MAX_ENGINES = 256
@@ -26,7 +27,7 @@ def examine(dispatch: Dispatch, diagnostics: Diagnostics) -> None:
         if not dispatch.traced_engines:
             diagnostics.add(problems.NO_WAVES, first.name)
     elif not dispatch.traced_engines:
-        diagnostics.add(problems.NO_INSTRUCTIONS, first.name, detail=_better_unit(dispatch))
+        diagnostics.add(problems.NO_INSTRUCTIONS, first.name, detail=_remedy(dispatch.engines))
 
 
 def describe(dispatch: Dispatch, has_api_trace: bool) -> dict[str, Any]:
@@ -39,6 +40,8 @@ def describe(dispatch: Dispatch, has_api_trace: bool) -> dict[str, Any]:
         "generation": dispatch.engines[0].survey.layout.name,
         "kernels": dispatch.kernels,
         "options": _options(dispatch),
+        "buffer_use_bytes": max(it.size_bytes for it in dispatch.engines)
+        * len(dispatch.all_engines),
         "counters": _counters(dispatch),
         "counter_period_cycles": next(filter(None, map(_counter_period, dispatch.engines)), None),
         "hints": list(_hints(dispatch, has_api_trace)),
@@ -69,9 +72,7 @@ def _options(dispatch: Dispatch) -> list[str]:
     header = dispatch.engines[0].survey.header
     is_gfx9 = header.layout.generation == 9
     simds = f"{sum(1 << simd for simd in header.simds):#x}" if is_gfx9 else str(header.simds[0])
-    mask = sum(
-        1 << se for se in {engine.se for engine in dispatch.engines if engine.se < _MAX_ENGINES}
-    )
+    mask = sum(1 << se for se in dispatch.all_engines if se < _MAX_ENGINES)
     cu = max(engine.survey.header.cu for engine in dispatch.engines)
     if cu < 0:  # Decoded files name the traced unit only in their waves.
         return ["--att-shader-engine-mask", f"{mask:#x}"]
@@ -110,7 +111,15 @@ def _hints(dispatch: Dispatch, has_api_trace: bool) -> Iterator[str]:
     ]
     if idle and dispatch.traced_engines:
         count = f"{len(idle)} of {len(dispatch.engines)}"
-        yield f"{count} shader engines have waves but no instructions: {_better_unit(dispatch)}."
+        yield f"{count} shader engines have waves but no instructions: {_remedy(idle)}."
+    size_bytes = max(engine.size_bytes for engine in dispatch.engines)
+    if size_bytes > _LARGE_BYTES or _is_cut(dispatch):
+        needed = size_bytes * len(dispatch.all_engines)
+        yield (
+            f"The fullest shader engine wrote {size_bytes / 2**20:,.1f} MiB, and all share the "
+            f"buffer equally. This dispatch needs {'over' if _is_cut(dispatch) else 'at least'} "
+            f"--att-buffer-size {max(needed, 1 << 20):#x}."
+        )
     if _starts_cold(dispatch):
         yield (
             "The first waves took much longer than later ones, as with cold caches. "
@@ -126,6 +135,11 @@ def _hints(dispatch: Dispatch, has_api_trace: bool) -> Iterator[str]:
         yield "No API trace says when this ran. Add --kernel-trace to see it under its dispatch."
 
 
+def _is_cut(dispatch: Dispatch) -> bool:
+    incidents = (it for engine in dispatch.engines for it in engine.survey.incidents)
+    return any(incident.problem == problems.CUT_SHORT for incident in incidents)
+
+
 def _starts_cold(dispatch: Dispatch) -> bool:
     """Whether the first wave of a slot typically lives half as long again as the later ones."""
     stays = dispatch.engines[0].survey.stays
@@ -138,12 +152,12 @@ def _starts_cold(dispatch: Dispatch) -> bool:
     return bool(has_both and np.median(life[is_first]) > _COLD * np.median(later))
 
 
-def _better_unit(dispatch: Dispatch) -> str:
-    """The options that would have traced the most waves."""
-    header = dispatch.engines[0].survey.header
-    cu, simd = (
-        np.concatenate([e.survey.stays[name] for e in dispatch.engines]) for name in ("cu", "simd")
-    )
+def _remedy(engines: Sequence[Engine]) -> str:
+    """For engines with no instructions: the options that would have traced the most waves."""
+    header = engines[0].survey.header
+    if any(engine.survey.is_on_traced_unit.any() for engine in engines):
+        return "waves ran on the traced unit, so the profiler did not ask there for instructions"
+    cu, simd = (np.concatenate([e.survey.stays[name] for e in engines]) for name in ("cu", "simd"))
     if header.layout.generation == 9:
         traced, busiest = f"CU {header.cu}", f"--att-target-cu {np.bincount(cu).argmax()}"
     else:

@@ -20,6 +20,8 @@ class Scope:
     cus: Collection[int] = ()
     simds: Collection[int] = ()
     waves: Collection[int] = ()
+    kernels: Collection[str] = ()
+    """Full names, for buffers that hold the waves of several."""
     start_cycles: int = 0
     end_cycles: int = FOREVER
 
@@ -37,13 +39,9 @@ class Scope:
             kept &= (self.start_cycles <= table["time"]) & (table["time"] < self.end_cycles)
         return kept
 
-    def narrow(self, batch: Batch, first_wave: int) -> Batch:
-        """The chosen waves, with their records that overlap the stretch of time."""
-        if not self:
-            return batch
-        kept = self._keeps_places({name: batch.waves[name] for name in ("cu", "simd")})
-        if self.waves:
-            kept &= np.isin(first_wave + batch.waves["number"], list(self.waves))
+    def narrow(self, batch: Batch, kept: Flags) -> Batch:
+        """Those `kept` pieces that are in the chosen places, cut to the stretch of time."""
+        kept = kept & self._keeps_places({name: batch.waves[name] for name in ("cu", "simd")})
         batch = take_pieces(batch, kept)
         if self.start_cycles:
             batch = split_at(batch, self.start_cycles, by_end=True)[1]

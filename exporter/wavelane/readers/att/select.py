@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -32,13 +32,17 @@ def select_dispatches(dispatches: Sequence[Dispatch], choice: Choice) -> list[Di
             "the inputs hold no thread trace to choose from.\n"
             "For API traces, use --domains, --operations, --start and --end."
         )
+    for dispatch in dispatches:
+        dispatch.all_engines = sorted({engine.se for engine in dispatch.engines})
     chosen = _by_name(list(dispatches), choice)
     scan_ahead(engines_of(chosen))
+    scopes = dict.fromkeys(chosen, choice.scope)
     if choice.kernel is not None:
-        chosen = _by_kernel(chosen, choice.kernel)
+        scopes = _by_kernel(chosen, choice.kernel, choice.scope)
+        chosen = list(scopes)
     engines = engines_of(chosen)
     for index, engine in enumerate(engines):
-        engine.dispatch.scope, engine.before = choice.scope, engines[:index]
+        engine.dispatch.scope, engine.before = scopes[engine.dispatch], engines[:index]
     if choice.scope:
         _check_scope(engines, choice.scope)
     return chosen
@@ -63,7 +67,7 @@ def _by_name(chosen: list[Dispatch], choice: Choice) -> list[Dispatch]:
     return [dispatch for dispatch in chosen if dispatch.engines]
 
 
-def _by_kernel(chosen: list[Dispatch], kernel: str) -> list[Dispatch]:
+def _by_kernel(chosen: list[Dispatch], kernel: str, scope: Scope) -> dict[Dispatch, Scope]:
     try:
         pattern = re.compile(kernel)
     except re.error as error:
@@ -72,7 +76,12 @@ def _by_kernel(chosen: list[Dispatch], kernel: str) -> list[Dispatch]:
     if not any(names.values()):
         choices = _listed(dict.fromkeys(map(short_name, names)))
         raise WavelaneError(f"no kernel matches {kernel}.\nThe thread traces have: {choices}.")
-    return [d for d in chosen if any(names[name] for name in d.kernels)]
+    matching = {d: tuple(name for name in d.kernels if names[name]) for d in chosen}
+    return {
+        d: scope if len(own) == len(d.kernels) else replace(scope, kernels=own)
+        for d, own in matching.items()
+        if own
+    }
 
 
 def _check_scope(engines: Sequence[Engine], scope: Scope) -> None:

@@ -7,18 +7,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from wavelane import jit
 from wavelane.diagnostics import WavelaneError
 from wavelane.model import Coded, Column, Ints, Texts, ints, offsets_of
 from wavelane.readers.att.markers import marker_table
 from wavelane.readers.att.trace import Engine, RawEngine
 from wavelane.sqtt.decode import BATCH_RECORDS, Batch
-from wavelane.sqtt.lanes import RECORD, STATE
+from wavelane.sqtt.lanes import RECORD
+from wavelane.sqtt.split import state_ends
 from wavelane.sqtt.stream import TokenStream
 from wavelane.sqtt.tokens import Kind
 
 Columns = dict[str, NDArray[Any] | Coded]
 Reader = Callable[[Sequence[Engine]], Iterator[Columns]]
 _WAVE_COLUMNS = "cu simd slot begin end instructions contexts me pipe workgroup complete"
+_TIMED_STATE = jit.struct("state duration time")
 _SPILL_BYTES = 64 << 20
 
 
@@ -52,8 +55,8 @@ def _instructions(engines: Sequence[Engine]) -> Iterator[Columns]:
 
 
 def _wave_states(engines: Sequence[Engine]) -> Iterator[Columns]:
-    for _, wave, states in _by_wave(engines, "states", STATE):
-        yield {"wave": wave, "state": states["state"], "duration": states["duration"]}
+    for _, wave, states in _by_wave(engines, "states", _TIMED_STATE):
+        yield {"wave": wave, **{name: states[name] for name in ("state", "duration", "time")}}
 
 
 def _by_wave(
@@ -75,11 +78,18 @@ def _by_wave(
                 yield engine, engine.first_wave + np.repeat(wave[pieces], sizes[pieces]), rows
 
 
+def _timed_states(batch: Batch) -> NDArray[Any]:
+    states = jit.structs(len(batch.states), _TIMED_STATE)
+    states["state"], states["duration"] = batch.states["state"], batch.states["duration"]
+    states["time"] = state_ends(batch) - states["duration"]
+    return states
+
+
 def _spill(batches: Iterable[Batch], part: str, file: Any) -> tuple[Ints, Ints]:
     """Write the rows out. Return the wave and size of each piece."""
     waves, sizes = [], []
     for batch in batches:
-        file.write(getattr(batch, part).view(np.uint8))
+        file.write((batch.records if part == "records" else _timed_states(batch)).view(np.uint8))
         waves.append(batch.waves["number"].copy())
         sizes.append(batch.pieces[part].copy())
     return np.concatenate(waves), np.concatenate(sizes)

@@ -33,6 +33,8 @@ class Totals:
     waves: int = 0
     instructions: int = 0
     without_pc: int = 0
+    launches: list[Ints] = field(default_factory=list)
+    """In batches: the numbers of the waves, and the positions of their stays."""
 
 
 @dataclass(eq=False)
@@ -48,6 +50,8 @@ class Dispatch:
     counter_names: Sequence[str] = ()
     """Of gfx9 performance counters, where a file says. The trace itself does not."""
     scope: Scope = field(default_factory=Scope)
+    all_engines: Sequence[int] = ()
+    """The shader engines that were traced, chosen or not."""
     engines: list["Engine"] = field(default_factory=list)
 
     @functools.cached_property
@@ -61,6 +65,17 @@ class Dispatch:
         stated = [full_name(self.stated_kernel)] if self.stated_kernel else []
         return sorted(waves, key=lambda name: -waves[name]) or stated
 
+    @property
+    def chosen_kernels(self) -> list[str]:
+        return [name for name in self.kernels if name in (self.scope.kernels or [name])]
+
+    @property
+    def busy_engines(self) -> list["Engine"]:
+        """Those on which a wave ran, or all if there is none."""
+        return [
+            engine for engine in self.engines if len(engine.survey.stays["begin"])
+        ] or self.engines
+
     @functools.cached_property
     def traced_engines(self) -> list["Engine"]:
         return [engine for engine in self.engines if engine.survey.has_instructions]
@@ -68,8 +83,7 @@ class Dispatch:
     @functools.cached_property
     def span_cycles(self) -> tuple[int, int]:
         """From the first wave's start to the last one's end, each by the clock of its engine."""
-        busy = [engine for engine in self.engines if len(engine.survey.stays["begin"])]
-        begins, ends = zip(*(engine.span_cycles for engine in busy or self.engines), strict=True)
+        begins, ends = zip(*(engine.span_cycles for engine in self.busy_engines), strict=True)
         return min(begins), max(ends)
 
     @property
@@ -121,11 +135,10 @@ class Engine(ABC):
         for batch in self._decode(found, states):
             finished = batch.waves.compress(batch.pieces["is_last"])
             totals.waves += len(finished)
+            totals.launches.append(np.stack((finished["number"], finished["position"])))
             totals.instructions += int(finished["instructions"].sum())
             totals.without_pc += int(finished["unplaced"].sum())
-            yield self.dispatch.scope.narrow(
-                batch, self.first_wave if self.dispatch.scope.waves else 0
-            )
+            yield self._narrowed(batch)
         if self._totals is None:
             self._totals = totals
             self.diagnostics.extend(found)
@@ -143,7 +156,29 @@ class Engine(ABC):
 
     @functools.cached_property
     def chosen_stays(self) -> Flags:
-        return self.dispatch.scope.keeps_stays(self.survey.stays)
+        scope, stays = self.dispatch.scope, self.survey.stays
+        chosen = scope.keeps_stays(stays) & self._has_chosen_kernel(stays)
+        if scope.waves:
+            numbers, positions = np.concatenate(self.totals.launches, axis=1)
+            chosen &= np.isin(stays["position"], positions[self._is_chosen_wave(numbers)])
+        return chosen
+
+    def _narrowed(self, batch: Batch) -> Batch:
+        if not (scope := self.dispatch.scope):
+            return batch
+        kept = self._has_chosen_kernel(self.survey.stays_at(batch.waves["position"]))
+        if scope.waves:
+            kept &= self._is_chosen_wave(batch.waves["number"])
+        return scope.narrow(batch, kept)
+
+    def _is_chosen_wave(self, numbers: Ints) -> Flags:
+        return np.isin(self.first_wave + numbers, list(self.dispatch.scope.waves))
+
+    def _has_chosen_kernel(self, stays: dict[str, Ints]) -> Flags:
+        if not (chosen := self.dispatch.scope.kernels):
+            return np.ones(len(stays["address"]), np.bool_)
+        names = self.kernel_names(stays)
+        return np.array([name in chosen for name in names.texts.tolist()], np.bool_)[names.codes]
 
     @functools.cached_property
     def span_cycles(self) -> tuple[int, int]:

@@ -27,7 +27,7 @@ class Axis:
     ) -> None:
         self._timings, self.arrows = timings, arrows or {}
         engines = [engine for dispatch in dispatches for engine in dispatch.engines]
-        busy = [engine for engine in engines if len(engine.survey.stays["begin"])] or engines
+        busy = [engine for engine in engines if engine.chosen_stays.any()] or engines
         times = [
             *also_covering,
             *(t for e in busy for t in self.times(e, ints(e.chosen_span_cycles))),

@@ -51,7 +51,7 @@ class Page:
     ) -> None:
         """All but the instructions. At full `detail` the traced waves come with those."""
         sink, tracks = self._axis.taking_cycles(self._sink, engine), self._tracks
-        chosen = engine.chosen_stays & (not engine.dispatch.scope.waves)
+        chosen = engine.chosen_stays
         others, traced = chosen & untraced(engine), chosen & ~untraced(engine)
         if detail != "occupancy":
             has_traced = bool(traced.any())

@@ -49,8 +49,8 @@ def draw_summary(
 ) -> None:
     """One sentence on a group's own track, where it shows even while the group is folded.
 
-    It spans `bounds`, so that it can be read however short the kernel is. Below it, for a single
-    compute unit, is a strip with the largest activity of each moment.
+    It spans `bounds`, so that it can be read however short the kernel is. Below it is the time in
+    which waves run: for a single compute unit, as a strip of the largest activity of each moment.
     """
     starts, ends = ints(bounds[:1]), ints(bounds[1:])
     labels = ints([_add_sentence(sink, axis, dispatch, spendings)])
@@ -61,6 +61,15 @@ def draw_summary(
         starts = np.append(min(bounds[0], edges[0]), edges[:-1][shown])
         ends = np.append(max(bounds[1], edges[-1]), edges[1:][shown])
         labels = np.append(labels, add_plain_labels(sink, "activity", names, colours) + top[shown])
+    elif strip and (chosen := [it for it in dispatch.engines if it.chosen_stays.any()]):
+        times = np.concatenate([axis.times(it, ints(it.chosen_span_cycles)) for it in chosen])
+        starts, ends = (
+            ints([min(bounds[0], times.min()), times.min()]),
+            ints([max(bounds[1], times.max()), times.max()]),
+        )
+        labels = np.append(
+            labels, add_plain_labels(sink, "activity", ["waves run"], [Colour.ISSUE])
+        )
     depth = np.minimum(np.arange(len(starts)), 1)
     sink.add_regions(Regions(np.full(len(starts), track), starts, ends, depth, labels))
 
@@ -77,13 +86,14 @@ def _add_sentence(sink: Sink, axis: Axis, dispatch: Dispatch, spendings: Sequenc
     totals = sum((it.cycles.sum(axis=0) for it in spendings), np.zeros(len(Activity), np.int64))
     shares = ", ".join(f"{activity.text} {share:.0%}" for activity, share in largest(totals))
     shares = shares or f"no instructions {'shown' if dispatch.traced_engines else 'traced'}"
-    kernels = ", ".join(map(short_name, dispatch.kernels[:_NAMED_KERNELS]))
-    kernels += ", …" * (len(dispatch.kernels) > _NAMED_KERNELS)
+    kernels = ", ".join(map(short_name, dispatch.chosen_kernels[:_NAMED_KERNELS]))
+    kernels += ", …" * (len(dispatch.chosen_kernels) > _NAMED_KERNELS)
     engines = [it.engine for it in spendings] if len(spendings) == 1 else dispatch.engines
-    cycles = max(int(np.ptp(engine.span_cycles)) for engine in engines)
+    spans = [engine.chosen_span_cycles for engine in engines if engine.chosen_stays.any()]
+    cycles = max((end - begin for begin, end in spans), default=0)
     name = f"{kernels or 'no waves'}, {cycles:,} cycles: {shares} ({axis.note(dispatch)})"
     columns = [
-        Column("kernel", Coded.each(["\n".join(dispatch.kernels)])),
+        Column("kernel", Coded.each(["\n".join(dispatch.chosen_kernels)])),
         Column("target", Coded.each([dispatch.target or ""])),
         *axis.columns(dispatch),
         *(Column(f"{a.name.lower()}_cycles", totals[[a]]) for a in Activity if totals[a]),
