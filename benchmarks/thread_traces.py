@@ -5,6 +5,7 @@ same run. Each time is the best of `--rounds`.
 """
 
 import argparse
+import compileall
 import os
 import shutil
 import subprocess
@@ -100,6 +101,7 @@ def at_scale(corpus: Path, scratch: Path) -> None:
 
 
 def start_up(scratch: Path, rounds: int) -> None:
+    compileall.compile_dir(Path(wavelane.__file__).parent, quiet=1)  # As installing does.
     convert = ("convert", DEMO, "-o", scratch / "t.pftrace")
     cache = {"WAVELANE_CACHE_DIR": str(scratch / "kernels")}
     print(f"first run {run(*convert, **cache).cpu_s:.1f} s", end=", ")

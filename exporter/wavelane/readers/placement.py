@@ -1,6 +1,5 @@
 """Place thread traces on the clock of the API traces beside them, each within its dispatch."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -144,7 +143,7 @@ def _record_of(
             covered = (ahead >= 0) & (ahead < max(launches, 1)) & (table.agent == table.agent[row])
             files = [Path(as_named(str(file))) for file in run.files]
             is_sibling = any(file.name.startswith(f"{process.name}_") for file in files)
-            nearness = max(len(os.path.commonprefix([it.parts, process.parts])) for it in files)
+            nearness = max(len({*it.parents} & {*process.parents}) for it in files)
             span = int(table.start_ns[row]), int(table.end_ns[covered].max())
             found.append(((is_sibling, nearness), Record(run, *span, is_sibling or handle != -1)))
     best = [record for evidence, record in found if evidence == max(it for it, _ in found)]
