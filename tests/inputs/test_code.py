@@ -251,3 +251,30 @@ def test_unpacking_is_limited(tmp_path, it, monkeypatch):
     assert (
         "limit" in problems(load(tmp_path, {"x.att": it.buffer}, "app"))["unreadable_code_object"]
     )
+
+
+def kernels(*inputs):
+    return [trace["kernels"][0] for trace in wavelane.load(inputs).info()["thread_traces"]]
+
+
+@pytest.mark.parametrize("given", ["*", "*/*"])
+@pytest.mark.parametrize("their_buffer", [BUFFER_NAME, "renamed.att"])
+def test_a_run_does_not_take_the_code_of_another(tmp_path, it, given, their_buffer):
+    write(tmp_path / "a", {BUFFER_NAME: it.buffer})
+    write(tmp_path / "b", {their_buffer: it.buffer, OBJECT_NAME: it.image})
+    ours, theirs = kernels(*tmp_path.glob(given))
+    assert ours.startswith("unknown kernel") and "row_sum" in theirs
+
+
+def test_code_in_another_folder_is_used_only_if_no_second_one_offers_it(tmp_path, it):
+    write(tmp_path / "a", {BUFFER_NAME: it.buffer})
+    write(tmp_path / "b", {OBJECT_NAME: it.image})
+    assert is_whole(wavelane.load(tmp_path), it)
+    write(tmp_path / "c", {OBJECT_NAME: it.image.replace(*OTHER_KERNEL)})
+    assert "code_missing" in problems(wavelane.load(tmp_path))
+
+
+@pytest.mark.parametrize("name", ["gemm.att", "1_shader_engine_0_1.att"])
+def test_a_buffer_with_no_prefix_takes_the_code_of_the_only_process_beside_it(tmp_path, it, name):
+    assert is_whole(load(tmp_path, {name: it.buffer, OBJECT_NAME: it.image}), it)
+    assert "code_missing" in problems(load(tmp_path, {f"other_{OBJECT_NAME}": it.image}))

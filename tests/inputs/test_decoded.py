@@ -220,3 +220,27 @@ def test_real_folders_give_the_hits_and_latency_of_their_own_listing(folder):
     assert [(e.se, e.survey.header.cu, len(e.survey.stays["cu"])) for e in dispatch.engines] == [
         (e.se, e.survey.header.cu, len(e.survey.stays["cu"])) for e in buffers
     ]
+
+
+@pytest.mark.parametrize("name", [FOLDER, "renamed"])
+@pytest.mark.parametrize("delay_cycles", [0, 64])
+def test_a_distant_folder_is_the_same_dispatch_only_if_its_waves_are(tmp_path, name, delay_cycles):
+    files = decode(GFX12, "7.0")
+    files["filenames.json"]["counter_names"] = ["SQ_BUSY_CU_CYCLES"]
+    for row in files["occupancy.json"]["0"]:
+        row[0] += delay_cycles
+    write(tmp_path / "b" / name, files)
+    (tmp_path / "a").mkdir()
+    shutil.copy(GFX12 / BUFFER_NAME, tmp_path / "a")
+    raw, *others = dispatches(tmp_path)
+    assert len(others) == bool(delay_cycles)
+    assert bool(raw.counter_names) == ("row_sum" in raw.kernels[0]) == (not delay_cycles)
+
+
+@pytest.mark.parametrize("name", [FOLDER, "renamed"])
+def test_a_distant_listing_alone_is_used_only_if_it_is_named(tmp_path, name):
+    folder = write(tmp_path / "b" / name, {"code.json": decode(GFX12, "7.0")["code.json"]})
+    (tmp_path / "a").mkdir()
+    shutil.copy(GFX12 / BUFFER_NAME, tmp_path / "a")
+    assert not any(texts(wavelane.load(tmp_path)))
+    assert texts(wavelane.load([tmp_path / "a", folder / "code.json"])) == parts("gfx12").texts

@@ -1,7 +1,7 @@
 """All the code that one traced process had loaded, as far as the capture holds it."""
 
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -35,6 +35,8 @@ class Listing(Protocol):
     def functions(self) -> Sequence[Function]: ...
 
     def source_snapshots(self) -> dict[str, Path]: ...
+
+    def files(self) -> dict[str, Path]: ...
 
 
 class _Fit(NamedTuple):
@@ -73,11 +75,15 @@ class Library:
         kernel: str = "",
     ) -> None:
         self.objects, self.placements = dict(objects), placements
-        self._diagnostics, self._unnumbered, self._listings = diagnostics, unnumbered, listings
+        self._diagnostics, self._unnumbered, self.listings = diagnostics, unnumbered, list(listings)
         self._generation, self._kernel = generation, full_name(kernel)
         self._is_usable: dict[CodeObject, bool] = {}
         self._without_lines: set[CodeObject] = set()
         self._ambiguous: set[str] = set()
+
+    def add_listing(self, listing: Listing) -> None:
+        """One that is known to be of this trace, and so comes first."""
+        self.listings.insert(0, listing)
 
     def code_object(self, code_object_id: int) -> CodeObject | None:
         """None if it is missing or, which is reported, cannot be used."""
@@ -124,7 +130,7 @@ class Library:
 
     def source_snapshots(self) -> dict[str, Path]:
         """The capture's own copies of source files, by the path that `Frame.file` has."""
-        return {path: copy for it in self._listings for path, copy in it.source_snapshots().items()}
+        return {path: copy for it in self.listings for path, copy in it.source_snapshots().items()}
 
     def infer_placement(self, entry: int, trace: str) -> Placement | None:
         """Find the code of a wave from its absolute entry address, for traces without load markers.
@@ -179,9 +185,9 @@ class Library:
         unnumbered = [code for code in self._unnumbered if code not in self.objects.values()]
         return list({code.image: code for code in unnumbered if self._check(code)}.values())
 
-    @functools.cached_property
-    def _listed_functions(self) -> list[Function]:
-        return [function for listing in self._listings for function in listing.functions]
+    @property
+    def _listed_functions(self) -> Iterator[Function]:
+        return (function for listing in self.listings for function in listing.functions)
 
     def _listed(self, code_object_id: int, address: int) -> Function | None:
         return next((f for f in self._listed_functions if f.holds(code_object_id, address)), None)

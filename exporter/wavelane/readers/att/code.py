@@ -17,7 +17,7 @@ from wavelane.codeobj.sections import ELF_MAGIC, UnreadableCodeError
 from wavelane.diagnostics import Diagnostics, WavelaneError
 from wavelane.readers.att.description import DescribedCode, Description, number
 from wavelane.readers.att.documents import beside
-from wavelane.readers.att.names import parse_code_object_name
+from wavelane.readers.att.names import BufferName, parse_buffer_name, parse_code_object_name
 from wavelane.readers.sources import File
 
 _CODE_SUFFIXES = (".out", ".co", ".hsaco", ".hipfb")
@@ -55,18 +55,32 @@ class CodeFinder:
     ) -> None:
         self._diagnostics = diagnostics
         self._opened: dict[Path, CodeObject] = {}
-        self._numbered = [file for file in files if parse_code_object_name(file.path.name)]
-        self._given = [_Given(file) for file in files if file.named and is_code_object(file)]
-        self._given += map(_parse_argument, arguments)
         self._folders: dict[Path, list[File]] = {}
+        self._offers: dict[str, dict[Path, list[File]]] = {}
+        """Numbered code objects among the inputs, by prefix and folder."""
+        for file in files:
+            if name := parse_code_object_name(file.path.name):
+                self._offers.setdefault(name.prefix, {}).setdefault(_folder(file), []).append(file)
+        runs = {
+            (_folder(file), self._prefix(file, parse_buffer_name(file.path.name)))
+            for file in files
+            if file.path.suffix.lower() == ".att"
+        }
+        self._taken = {
+            file for folder, prefix in runs for file in self._offers.get(prefix, {}).get(folder, ())
+        }
+        """Those that have buffers of their own beside them. Prefixes recur from run to run."""
+        named = (file for file in files if file.named and file not in self._taken)
+        self._given = [_Given(file) for file in named if is_code_object(file)]
+        self._given += map(_parse_argument, arguments)
         self._unpack = functools.cache(self._objects_in)
 
     def beside(
-        self, buffer: File, prefix: str, description: Description, own_id: int | None, gpu: Gpu
+        self, buffer: File, name: BufferName, description: Description, own_id: int | None, gpu: Gpu
     ) -> Code:
         """`own_id` is the code object of the dispatch: where addresses were reused, it wins."""
-        files = self._code_files(buffer)
-        code = Code(self._of_process(self._numbered, prefix) | self._of_process(files, prefix))
+        files, prefix = self._code_files(buffer), self._prefix(buffer, name)
+        code = Code(self._of_process([*self._borrowed(prefix), *files], prefix))
         for entry in sorted(description.code_objects, key=lambda entry: entry.id == own_id):
             self._add_described(code, entry, buffer, gpu)
         code.unnumbered = self._unnumbered(files, gpu)
@@ -93,6 +107,19 @@ class CodeFinder:
             paths = (path for path in folder.iterdir() if path.suffix.lower() in _CODE_SUFFIXES)
             self._folders[folder] = [buffer.sibling(path) for path in sorted(paths)]
         return self._folders[folder]
+
+    def _prefix(self, buffer: File, name: BufferName) -> str:
+        """A buffer whose name has none belongs to the only process with code beside it."""
+        if name.names_process:
+            return name.prefix
+        names = (parse_code_object_name(file.path.name) for file in self._code_files(buffer))
+        prefixes = {found.prefix for found in names if found}
+        return prefixes.pop() if len(prefixes) == 1 else name.prefix
+
+    def _borrowed(self, prefix: str) -> list[File]:
+        """The code objects of a process from another folder, unless they may be another run's."""
+        offers = list(self._offers.get(prefix, {}).values())
+        return offers[0] if len(offers) == 1 and self._taken.isdisjoint(offers[0]) else []
 
     def _of_process(self, files: Sequence[File], prefix: str) -> dict[int, CodeObject]:
         names = ((file, parse_code_object_name(file.path.name)) for file in files)
@@ -157,6 +184,10 @@ def is_code_object(file: File) -> bool:
     """Whether it is an ELF file or an offload bundle."""
     start = _start(file) if file.path.is_file() else b""
     return start.startswith(ELF_MAGIC) or bundle.is_container(start)
+
+
+def _folder(file: File) -> Path:
+    return file.path.parent.resolve()
 
 
 def _start(file: File) -> bytes:

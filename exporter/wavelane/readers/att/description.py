@@ -1,6 +1,7 @@
 """Files that describe a capture: `case.json`, and rocprofv2's `*_kernel.txt`."""
 
 import re
+from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -24,7 +25,7 @@ _V2_DISPATCH = re.compile(r"dispatch\[(\d{1,18})\]\s+GPU\[(\d{1,18})\]:\s*(\S+)"
 _V2_CODE_OBJECT = re.compile(r"0x\w+\s+0x\w+\s+([1-9][0-9]{0,17})\s+(\S.*)", re.IGNORECASE)
 
 
-class DescribedCode(msgspec.Struct):
+class DescribedCode(msgspec.Struct, omit_defaults=True):
     id: Annotated[int, msgspec.Meta(ge=1, lt=2**62)]
     file: str
     kernel: str = ""
@@ -35,9 +36,9 @@ class DescribedCode(msgspec.Struct):
     text_size: Address | None = None
 
 
-class DescribedDispatch(msgspec.Struct):
+class DescribedDispatch(msgspec.Struct, omit_defaults=True):
     id: Natural
-    att: list[str] = []
+    att: list[str | None] = []
     """File names. One without a shader engine in it takes its position in this list."""
     kernel: str = ""
     code_object_id: int | None = None
@@ -84,6 +85,13 @@ def read_case(file: File) -> Description:
             f"{file.name} does not describe a capture: {error}.\n"
             "Write it as UTF-8 JSON with the keys that docs/inputs.md lists."
         ) from error
+
+
+def v2_kernel_file_with_dispatch(path: Path, dispatch: int) -> bytes:
+    text = path.read_text("utf-8-sig", "replace")
+    if head := _V2_DISPATCH.search(text):
+        text = f"{text[: head.start(1)]}{dispatch}{text[head.end(1) :]}"
+    return text.encode()
 
 
 def read_v2_kernel_file(file: File, diagnostics: Diagnostics) -> Description:

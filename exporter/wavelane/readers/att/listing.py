@@ -58,7 +58,7 @@ class FolderListing:
         code = self._read(LISTING_FILE, _Code)
         return list(_split(code.code or [])) if code else []
 
-    @property
+    @functools.cached_property
     def functions(self) -> list[Function]:
         return [entry.function for entry in self.entries]
 
@@ -76,6 +76,12 @@ class FolderListing:
                 if copy and copy.resolve().is_relative_to(folder):
                     copies[posixpath.normpath(path)] = copy
         return copies
+
+    def files(self) -> dict[str, Path]:
+        """All that the listing is read from, by path within its folder."""
+        documents = (beside(self._file.path, name) for name in (LISTING_FILE, SNAPSHOTS_FILE))
+        paths = [*filter(None, documents), *self.source_snapshots().values()]
+        return {path.relative_to(self._file.path.parent).as_posix(): path for path in paths}
 
     def _read(self, name: str, shape: Any) -> Any:
         path = beside(self._file.path, name)

@@ -23,6 +23,11 @@ class BufferName(NamedTuple):
     dispatch: int | None = None
 
     @property
+    def names_process(self) -> bool:
+        """False for a buffer that was renamed, or written with no prefix."""
+        return bool(self.prefix) and self.se is not None
+
+    @property
     def folder(self) -> str:
         """The name of the folder in which AMD's decoder leaves this buffer's dispatch."""
         if self.dispatch is None:
@@ -42,6 +47,12 @@ def parse_buffer_name(name: str) -> BufferName:
     if match := _V2_BUFFER.fullmatch(name):
         return BufferName(match[1], se=int(match[2]))
     return BufferName(name)
+
+
+def with_dispatch(name: str, dispatch: int) -> str:
+    """A buffer's name with another dispatch id, if it is of the form that has one."""
+    match = _V3_BUFFER.fullmatch(name)
+    return f"{name[: match.start(4)]}{dispatch}{name[match.end(4) :]}" if match else name
 
 
 def parse_code_object_name(name: str) -> CodeObjectName | None:

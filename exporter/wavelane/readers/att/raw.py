@@ -44,7 +44,7 @@ class RawDispatches:
             agents = beside(file.path, f"{name.prefix}_{AGENTS_SUFFIX}")
             target = (description.target or "").lower() or self._target(agents)
             gpu = Gpu(header.layout.name, target or ("gfx950" if header.says_gfx950 else None))
-            code = self._code.beside(file, name.prefix, description, described.code_object_id, gpu)
+            code = self._code.beside(file, name, description, described.code_object_id, gpu)
             listings = self._folders.listings_for(file, written)
             self._dispatches[key] = Dispatch(
                 process=Path(file.name).with_name(name.prefix.strip(".") or "-").as_posix(),
@@ -71,7 +71,7 @@ class RawDispatches:
 def described_buffers(case: File) -> Iterator[File]:
     """The buffers that a `case.json` lists, whatever their names."""
     for dispatch in read_case(case).dispatches:
-        for name in dispatch.att:
+        for name in filter(None, dispatch.att):
             path = beside(case.path, name)
             if path and path.name == name:
                 yield case.sibling(path)

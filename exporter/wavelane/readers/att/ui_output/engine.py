@@ -125,10 +125,16 @@ def read_folder(
     if not folder.index.thread_trace:
         return []
     name = parse_folder_name(folder_name(index_file))
-    if name is None or name.dispatch is None:
-        if twin := next((dispatch for dispatch in raw if _is_same(folder, dispatch)), None):
+    if name and name.dispatch is not None:
+        raw = [
+            it for it in raw if it.id is None or (it.agent, it.id) == (name.agent, name.dispatch)
+        ]
+    if twins := [dispatch for dispatch in raw if _is_same(folder, dispatch)]:
+        for twin in twins:
             twin.counter_names = twin.counter_names or folder.index.counter_names or ()
-            return []
+            twin.library.add_listing(listing)
+        return []
+    if name is None or name.dispatch is None:
         name = _described(index_file, name, diagnostics)
     dispatch = DecodedDispatch(
         process=folder.name if name.dispatch is None else Path(folder.name).parent.as_posix(),

@@ -34,26 +34,38 @@ class Folders:
         self._claimed: set[Path] = set()
         self._targets: dict[Path, str | None] = {}
         self._listings: dict[Path, FolderListing] = {}
-        self._by_name: dict[str, list[File]] = {}
-        self._renamed: list[File] = []
-        members = [file for file in files if file.path.name == LISTING_FILE] + self._indexes
-        for file in {file.path.parent: file for file in members}.values():
-            name = folder_name(file)
-            group = self._by_name.setdefault(name, []) if parse_folder_name(name) else self._renamed
-            group.append(file)
+        indexed = {file.path.parent for file in self._indexes}
+        self._lone_listings = [
+            file
+            for file in files
+            if file.path.name == LISTING_FILE and file.path.parent not in indexed
+        ]
 
     def listing(self, file: File) -> FolderListing:
         listing = FolderListing(file, self._diagnostics)
         return self._listings.setdefault(file.path.parent.resolve(), listing)
 
     def listings_for(self, buffer: File, name: BufferName) -> list[FolderListing]:
-        """That of the folder named after the buffer's dispatch, or else of any renamed one."""
-        own = self._own(buffer, name)
-        return [self.listing(file) for file in ([own] if own else self._renamed)]
+        """That of the dispatch's folder, or else any lone `code.json` that is near or named.
+
+        A whole folder elsewhere has to show by its waves that it holds the same dispatch.
+        """
+        if own := _own(buffer, name):
+            return [self.listing(own)]
+        near = [place.resolve() for place in _places(buffer)]
+        return [
+            self.listing(file)
+            for file in self._lone_listings
+            if file.named
+            or (
+                file.path.resolve().parent.parent in near
+                and not parse_folder_name(folder_name(file))
+            )
+        ]
 
     def claim(self, buffer: File, name: BufferName) -> list[str]:
         """Note that raw buffers stand for a folder. Return the counters that it names."""
-        own = self._own(buffer, name)
+        own = _own(buffer, name)
         index = beside(own.path, INDEX_FILE) if own else None
         if own is None or index is None:
             return []
@@ -75,15 +87,18 @@ class Folders:
             self._targets[run] = stated_target(path for path in paths if run in path.parents[:3])
         return self._targets[run]
 
-    def _own(self, buffer: File, name: BufferName) -> File | None:
-        """rocprofv3 puts it beside the buffer, or by default one folder up."""
-        for parent in (buffer.path.parent, buffer.path.resolve().parent.parent):
-            for member in (INDEX_FILE, LISTING_FILE):
-                if path := beside(parent / buffer.path.name, f"{name.folder}/{member}"):
-                    return buffer.sibling(path)
-        # Every rocprofv2 run numbers its kernels from 0, so its names identify nothing afar.
-        elsewhere = self._by_name.get(name.folder, []) if name.dispatch is not None else []
-        return elsewhere[0] if elsewhere else None
+
+def _places(buffer: File) -> tuple[Path, Path]:
+    """rocprofv3 puts a dispatch's folder beside the buffer, or by default one folder up."""
+    return buffer.path.parent, buffer.path.resolve().parent.parent
+
+
+def _own(buffer: File, name: BufferName) -> File | None:
+    for place in _places(buffer):
+        for member in (INDEX_FILE, LISTING_FILE):
+            if path := beside(place / buffer.path.name, f"{name.folder}/{member}"):
+                return buffer.sibling(path)
+    return None
 
 
 def folder_name(file: File) -> str:
