@@ -7,7 +7,6 @@ import tarfile
 import tempfile
 import weakref
 import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -20,15 +19,7 @@ Input = str | os.PathLike[str] | bytes | bytearray | memoryview | Mapping[str, b
 
 MAX_UNPACKED_BYTES = 64 << 30
 MAX_FILES = 1_000_000
-_ZIP_MAGIC, _GZIP_MAGIC, _TAR_MAGIC = b"PK\x03\x04", b"\x1f\x8b", b"ustar"
-_ARCHIVE_ERRORS = (
-    tarfile.TarError,
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    OSError,
-    RuntimeError,
-)
+_ZIP_MAGIC = b"PK\x03\x04"
 _Member = tuple[str, int, Callable[[], IO[bytes] | None]]
 
 
@@ -86,16 +77,15 @@ class Sources:
 
     def _expand_file(self, file: File) -> list[File]:
         with file.path.open("rb") as stream:
-            start = stream.read(512)
-        is_zip = start.startswith(_ZIP_MAGIC)
+            is_zip = stream.read(len(_ZIP_MAGIC)) == _ZIP_MAGIC
         try:
-            if start.startswith(_GZIP_MAGIC):
-                start = zlib.decompressobj(wbits=31).decompress(_head(file.path), 512)
-            if not is_zip and start[257:262] != _TAR_MAGIC:
+            if not is_zip and not _is_tar(file.path):
                 return [file]
             folder = self._scratch_folder(file.name)
             _unpack((_zip_members if is_zip else _tar_members)(file.path), folder, file.name)
-        except _ARCHIVE_ERRORS as error:
+        except WavelaneError:
+            raise
+        except Exception as error:  # Each codec has errors of its own, and Python adds codecs.
             raise WavelaneError(f"cannot unpack {file.name}: {error}.\nCopy it again.") from error
         return [File(f"{file.name}/{p.relative_to(folder).as_posix()}", p) for p in _walk(folder)]
 
@@ -111,9 +101,13 @@ def natural_key(name: str) -> list[str | int]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def _head(path: Path) -> bytes:
-    with path.open("rb") as stream:
-        return stream.read(1 << 16)
+def _is_tar(path: Path) -> bool:
+    """`tarfile.is_tarfile` would take any file that starts with zeros for an empty archive."""
+    try:
+        with tarfile.open(path) as archive:
+            return archive.next() is not None
+    except tarfile.ReadError:
+        return False
 
 
 def _walk(folder: Path) -> Iterator[Path]:
