@@ -1,6 +1,7 @@
 """`wavelane cut`: a cut decodes to the records that its dispatches had."""
 
 import io
+import json
 import shutil
 
 import numpy as np
@@ -8,11 +9,16 @@ import pytest
 
 import wavelane
 from benchmarks.buffers import LARGE, write_repeated
+from fixtures.inputs import decoded
+from fixtures.inputs.containers import bundle
 from fixtures.script import assemble
 from tests.corpus import FIXTURES, case
+from tests.inputs.common import parts, problems, texts, write
 from tests.sqtt.harness import BASE, ENTRY, GENERATIONS, PRELUDE, Decoded, rows
 from wavelane.cli import main
-from wavelane.diagnostics import WavelaneError
+from wavelane.diagnostics import Diagnostics, WavelaneError
+from wavelane.readers.att.find import find_dispatches
+from wavelane.readers.sources import Sources
 from wavelane.sqtt.cut import Cut
 
 NAME = "demo_1_shader_engine_0_1.att"
@@ -155,7 +161,7 @@ def check_the_middle_of_three(source, tmp_path):
     assert main(["cut", str(long), "--index", "1", "-o", str(short)]) == 0
     expected = instructions(long, since, until)
     assert expected["time"] and instructions(short) == expected
-    assert (short / source.name).stat().st_size < 1.05 * source.stat().st_size + 256
+    assert next(short.glob("*.att")).stat().st_size < 1.05 * source.stat().st_size + 256
 
 
 @pytest.mark.parametrize("name", ["gfx10", "gfx11", "gfx12"])
@@ -180,7 +186,7 @@ def test_real_buffers_repeated(name, tmp_path):
         ("--index 1-0", 2, "Give N or FIRST-LAST"),
         ("--kernel gemm", 2, "no dispatch matches"),
         ("--kernel (", 2, "no regular expression"),
-        ("--index 0 --se 7", 2, "no such raw buffer"),
+        ("--index 0 --se 7", 2, "no shader engine 7"),
     ],
 )
 def test_choosing(options, status, message, tmp_path, capsys):
@@ -191,3 +197,67 @@ def test_choosing(options, status, message, tmp_path, capsys):
     assert main(["cut", str(tmp_path), "-o", str(output), *options.split()]) == status
     assert message in "".join(capsys.readouterr())
     assert output.exists() == (status == 0)
+
+
+def repeated(folder, *names, **files):
+    """Buffers of three dispatches each, and no code."""
+    write(folder, files)
+    for name in names:
+        write_repeated(FIXTURES / "gfx12" / NAME, folder / name, 3)
+    return folder
+
+
+def only_trace(given):
+    loaded = wavelane.load(given)
+    (trace,) = loaded.info()["thread_traces"]
+    assert texts(loaded) == parts("gfx12").texts * len(trace["buffers"]) and not problems(loaded)
+    return trace["dispatch"], [buffer["se"] for buffer in trace["buffers"]]
+
+
+@pytest.mark.parametrize("folder", [decoded.FOLDER, "far/away"])
+def test_a_cut_keeps_what_the_decoded_folder_gave(cli, tmp_path, folder):
+    long = repeated(tmp_path / "long", NAME, NAME.replace("_0_", "_1_"))
+    files = decoded.decode(FIXTURES / "gfx12", "7.0")
+    files["filenames.json"]["counter_names"] = ["SQ_WAVES"]
+    files |= {"snapshots.json": {"/": {"k.hip": "source_0_k.hip"}}, "source_0_k.hip": "int x;"}
+    decoded.write(long / folder, files)
+    assert "1 dispatch in 2 buffers" in cli("cut", long, "--index", 2, "-o", "short").out
+    assert only_trace("short") == (3, [0, 1])
+    (dispatch,) = find_dispatches(Sources(["short"]).files, [], Diagnostics())
+    assert dispatch.counter_names == ["SQ_WAVES"]
+    assert list(dispatch.library.source_snapshots()) == ["/k.hip"]
+
+
+@pytest.mark.parametrize("names", [["z.bin", "a.bin"], [NAME, NAME.replace("_0_", "_1_")]])
+def test_case_json_describes_the_cut(cli, tmp_path, names):
+    case = {
+        "code_objects": [{"id": 1, "file": "code/k.bin"}],
+        "dispatches": [{"id": 1, "att": names}, {"id": 9, "att": ["absent.bin"]}],
+    }
+    long = repeated(tmp_path / "long", *names, **{"case.json": json.dumps(case)})
+    write(long / "code", {"k.bin": parts("gfx12").image})
+    assert cli("cut", long, "--index", 1, "--se", 1, "-o", "short").status == 0
+    assert only_trace("short/case.json") == (2, [1])
+
+
+def test_a_cut_of_rocprofv2_has_the_id_of_its_dispatch(cli, tmp_path):
+    files = {"k_v0_kernel.txt": "k dispatch[7] GPU[0]: k.kd\n0x0 0x0 1 k.out"}
+    long = repeated(tmp_path / "long", "k_v0_se0.att", **files, **{"k.out": parts("gfx12").image})
+    assert cli("cut", long, "--index", 2, "-o", "short").status == 0
+    assert only_trace("short") == (9, [0])
+
+
+def test_a_cut_keeps_code_from_a_bundle(cli, tmp_path):
+    it = parts("gfx12")
+    long = repeated(tmp_path / "long", NAME, **{"a.hipfb": bundle({it.target: it.image})})
+    assert cli("cut", long, "--index", 0, "-o", "short").status == 0
+    assert only_trace("short") == (1, [0])
+
+
+def test_runs_are_not_mixed_in_one_folder(cli, tmp_path):
+    image = parts("gfx12").image
+    repeated(tmp_path / "a", NAME, **{"k.co": image})
+    repeated(tmp_path / "b", f"other_{NAME}", **{"k.co": image.replace(b"row_sum", b"row_max")})
+    assert "different files named k.co" in cli("cut", "a", "b", "--index", 1, "-o", "short").err
+    assert cli("cut", "a", "--index", 1, "-o", "short").status == 0
+    assert "two captures would mix" in cli("cut", "a", "--index", 2, "-o", "short").err

@@ -27,7 +27,7 @@ def cut(
     Parameters
     ----------
     output
-        A folder for the buffers and their code objects, or a name that ends in .att.
+        A new folder for the buffers and their code, or a name that ends in .att.
     index
         Rows of the buffer's dispatches table, from 0, as in 3 or 3-5. May be repeated.
     kernel
@@ -42,8 +42,11 @@ def cut(
     from wavelane.api import cutting
     from wavelane.api.capture import load
 
-    with console.working(), load(inputs, dispatch=dispatch or (), gpu=gpu or ()) as capture:
-        cuts = cutting.cut(capture, output, index or (), kernel, se or ())
+    with (
+        console.working(),
+        load(inputs, dispatch=dispatch or (), gpu=gpu or (), se=se or ()) as capture,
+    ):
+        cuts = cutting.cut(capture, output, index or (), kernel)
     console.warn(capture.diagnostics, strict=False)
     console.say(
         f"Wrote {output} ({console.size(cuts.size_bytes)}): "
