@@ -3,7 +3,7 @@
 import os
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from wavelane.diagnostics import WavelaneError
@@ -20,10 +20,10 @@ def replacing(path: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     scratch = target.with_name(f".wavelane-{secrets.token_hex(6)}.part")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        scratch.touch(exist_ok=False)
     except OSError as error:
         raise _unwritable(path, error) from error
     try:
+        scratch.touch(exist_ok=False)
         yield scratch
         scratch.replace(target)
     except OSError as error:
@@ -31,7 +31,8 @@ def replacing(path: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
             raise
         raise _unwritable(path, error) from error
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):  # On a read-only disk, even a missing file cannot be removed.
+            scratch.unlink()
 
 
 def _unwritable(path: Path, error: OSError) -> WavelaneError:

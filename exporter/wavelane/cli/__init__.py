@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 from collections.abc import Callable, Sequence
 
@@ -69,6 +70,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def run() -> int:
     """The program. It makes few reference cycles, and looking for them costs a fifth of a start."""
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
-    status = main()
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Unwind and clean up.
+    try:
+        status = main()
+    except OSError as error:  # Commands report their own files, which leaves stdout.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        console.error(f"cannot write {error.filename or 'the result'}: {error.strerror or error}.")
+        status = _UNUSABLE
     gc.freeze()
     return status

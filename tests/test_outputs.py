@@ -1,0 +1,103 @@
+"""However a command is stopped, its output is the earlier file or the whole new one."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.corpus import FIXTURES
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
+
+DEMO = FIXTURES / "demo"
+EARLIER = b"an earlier result"
+COMMANDS = {
+    "a.pftrace": ["convert"],
+    "a.csv": ["export", "--table", "instructions"],
+    "a.parquet": ["export", "--table", "instructions"],
+    "a.html": ["report"],
+}
+FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))"
+SIGNAL_BEFORE_RENAMING = """
+import signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+def hook(event, arguments):
+    if event == "os.rename" and str(arguments[0]).endswith(".part"):
+        signal.raise_signal({})
+sys.addaudithook(hook)
+"""
+
+
+def program(prelude, *arguments, **options):
+    script = f"{prelude}\nimport wavelane.__main__"
+    command = [sys.executable, "-B", "-c", script, *map(str, arguments)]
+    return subprocess.run(command, stderr=subprocess.PIPE, encoding="utf-8", **options)
+
+
+@pytest.fixture(params=COMMANDS)
+def output(request, cli):
+    """An earlier file under the output's name, and `whole/` with what is to replace it."""
+    name = request.param
+    assert cli(*COMMANDS[name], DEMO, "-o", f"whole/{name}").status == 0
+    Path("out").mkdir()
+    Path("out", name).write_bytes(EARLIER)
+    return Path("out", name)
+
+
+def left(output):
+    return {path.name: path.read_bytes() for path in output.parent.iterdir()}
+
+
+def test_a_full_disk(output):
+    run = program(FULL_DISK, *COMMANDS[output.name], DEMO, "-o", output)
+    assert run.returncode == 2 and run.stderr.startswith(f"error: cannot write {output}: ")
+    assert run.stderr.count("\n") == 1 and left(output) == {output.name: EARLIER}
+
+
+def test_a_full_disk_under_stdout(cli):
+    assert cli("report", DEMO).status == 0
+    with Path("report.json").open("wb") as file:
+        run = program(FULL_DISK, "report", DEMO, "--format", "json", stdout=file)
+    assert (run.returncode, run.stderr) == (2, "error: cannot write the result: File too large.\n")
+
+
+def into_a_closed_pipe(*arguments):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "wb") as pipe:
+        run = program("", *arguments, stdout=pipe)
+    return run.returncode, run.stderr
+
+
+def test_a_closed_pipe(output):
+    assert into_a_closed_pipe(*COMMANDS[output.name], DEMO, "-o", output) == (141, "")
+    assert left(output) == left(Path("whole", output.name))
+
+
+@pytest.mark.parametrize("form", ["text", "json"])
+def test_a_report_into_a_closed_pipe(cli, form):
+    assert cli("report", DEMO).status == 0
+    assert into_a_closed_pipe("report", DEMO, "--format", form) == (141, "")
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+def test_a_signal_leaves_no_scratch_file(output, name, tmp_path, monkeypatch):
+    archive, number = shutil.make_archive("demo", "zip", DEMO), signal.Signals[name].value
+    (unpacked := tmp_path / "unpacked").mkdir()
+    monkeypatch.setenv("TMPDIR", str(unpacked))
+    prelude = SIGNAL_BEFORE_RENAMING.format(number)
+    run = program(prelude, *COMMANDS[output.name], archive, "-o", output)
+    assert (run.returncode, run.stderr) == (128 + number, "")
+    assert left(output) == {output.name: EARLIER} and not any(unpacked.iterdir())
+
+
+def test_a_kill(output):
+    prelude = SIGNAL_BEFORE_RENAMING.format(signal.SIGKILL.value)
+    run = program(prelude, *COMMANDS[output.name], DEMO, "-o", output)
+    assert (run.returncode, run.stderr) == (-signal.SIGKILL, "")
+    assert output.read_bytes() == EARLIER
+    assert [name for name in left(output) if not name.startswith(".")] == [output.name]
