@@ -23,10 +23,8 @@ def write_perfetto(
 ) -> tuple[Counts, list[Path]]:
     """Only drawing tells how many slices there are, so one file is tried first."""
     earlier = _earlier_files(path)
-    try:
-        with replacing(path, inputs) as scratch, _writer(timeline, scratch, max_slices) as writer:
-            counts, parts = timeline.draw(writer), list[Path]()
-    except TooManySlicesError:
+    counts, parts = _write_whole(timeline, path, inputs, max_slices), list[Path]()
+    if counts is None:
         counts, parts = _write_in_parts(timeline, path, inputs, max_slices)
     for stale in set(earlier) - {*parts, *[manifest_path(path)] * bool(parts)}:
         stale.unlink(missing_ok=True)
@@ -35,6 +33,16 @@ def write_perfetto(
 
 def manifest_path(path: Path) -> Path:
     return path.with_name(f"{path.stem}.manifest.json")
+
+
+def _write_whole(
+    timeline: Timeline, path: Path, inputs: Sequence[Path], max_slices: int
+) -> Counts | None:
+    try:
+        with replacing(path, inputs) as scratch, _writer(timeline, scratch, max_slices) as writer:
+            return timeline.draw(writer)
+    except TooManySlicesError:
+        return None
 
 
 def _write_in_parts(
