@@ -14,5 +14,6 @@ SELECT
   min(cycles / iterations) AS fastest,
   max(cycles / iterations) AS slowest
 FROM lap
+WHERE cycles IS NOT NULL
 GROUP BY name
 ORDER BY sum(cycles) DESC;

@@ -13,6 +13,7 @@ from wavelane.codeobj.library import Library
 from wavelane.report.comparison import Comparison
 from wavelane.report.model import Report
 from wavelane.report.render import render
+from wavelane.report.words import percent
 
 DEMO = FIXTURES / "demo"
 HOSTILE = "<script>a|b\x1b[31m`*x*`</script>"
@@ -104,6 +105,7 @@ def test_without_code_the_time_still_adds_up(demo):
     next(demo.glob("*.out")).unlink()
     (kernel,) = analyse(demo)["kernels"]
     assert kernel["findings"][0]["kind"] == "wait_unknown"
+    assert kernel["findings"][0]["place"].startswith("instructions of class immed, whose code")
     assert sum(it["cost"]["share"] for it in kernel["instructions"]) == pytest.approx(1, abs=1e-4)
 
 
@@ -126,6 +128,37 @@ def test_the_slowest_rank_leads(cli, tmp_path):
     for pid, kernel_ns in ((1, 400_000), (2, 700_000), (3, 410_000)):
         write_steps(tmp_path / "ranks", 20_000, kernel_ns, pid)
     assert "The slowest of 3 processes is pid 2" in cli("report", "ranks").out
+
+
+def test_launches_that_overlap_take_no_more_than_all_the_time(tmp_path):
+    lines = [
+        '"Kind","Agent_Id","Queue_Id","Dispatch_Id","Kernel_Name","Start_Timestamp","End_Timestamp"'
+    ]
+    for queue, (start, end) in enumerate([(1000, 1600), (1100, 1800), (1900, 2000)], 1):
+        lines.append(f'"KERNEL_DISPATCH","Agent 1",{queue},{queue},"{"k" * 99}",{start},{end}')
+    (tmp_path / "1_kernel_trace.csv").write_text("\n".join(lines) + "\n")
+    kernel, idle = findings(analyse(tmp_path))
+    assert (kernel["share"], idle["share"]) == (0.9, 0.1)
+    assert kernel["text"].endswith("on average 1.6 at once.")
+    assert kernel["look"].endswith("kk; the longest is at 1,100 ns")
+    assert "There are no traced calls" in idle["text"]
+
+
+def test_nearly_all_is_not_called_all():
+    assert [percent(it) for it in (0.99, 0.99999, 1)] == ["99%", "99.9%", "100%"]
+
+
+def test_a_selection_that_fits_nothing_in_a_stored_report_is_refused(cli):
+    cli("report", PLANTED / "host_gap/slow", "-o", "stored.json")
+    assert cli("report", "stored.json", "--kernel", "forward").status == 2
+    assert "cannot be joined" in cli("report", DEMO, "stored.json").err
+
+
+def test_a_stored_gap_of_an_impossible_length_is_refused(cli, tmp_path):
+    report = analyse(PLANTED / "host_gap/slow")
+    report["runs"][0]["gpus"][0]["longest_gaps"][0]["length_ns"] = 10**400
+    (tmp_path / "bad.json").write_text(json.dumps(report))
+    assert "is a damaged report" in cli("report", "bad.json").err
 
 
 def test_filters_apply_to_the_report():

@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wavelane import jit
+from wavelane.analysis.selection import PART_OF_WORKGROUP, note_once
 from wavelane.analysis.sites import IS_RELEASED, Sites, Work
 from wavelane.analysis.stretches import LANES, NO_STAY, Room, Stretches, site_of
 from wavelane.analysis.workgroups import Workgroups
 from wavelane.intrinsics import unsigned
-from wavelane.model import Flags, Ints
+from wavelane.model import Ints, offsets_of
+from wavelane.readers.att.trace import Engine
 from wavelane.sqtt.records import Category
 
 LATE_START = len(Work)
@@ -22,19 +24,21 @@ REASONS = (
 )
 
 ARRIVAL = jit.struct(
-    "stay lane ordinal site since time release",
+    "stay lane is_cut site since time release",
     cycles=(np.int64, len(Work)),
     longest=(np.int64, len(Work)),
     longest_site=(np.int32, len(Work)),
 )
-"""A wave's way to its barrier number `ordinal`, and per kind of work what that took."""
+"""A wave's way to a barrier, and per kind of work what that took. If `is_cut`, it began unseen."""
 _LANE = jit.struct("wave latest", way=ARRIVAL)
-_ON_THE_WAY = -1
+_ON_THE_WAY = _NOT_YET = _NO_WAVE = -1
 _FINISHED = 2**62
+_HELD, _INCOMPLETE, _SKIPPED, _FIRST, _LAST = range(5)
+"""What becomes of an arrival."""
 
 
 class Meetings(NamedTuple):
-    """Barriers that two or more traced waves met at."""
+    """Barriers at which all traced waves of a workgroup, two or more, were seen to meet."""
 
     arrivals: NDArray[Any]
     """Those of a meeting are adjacent and in time order."""
@@ -47,49 +51,106 @@ class Meetings(NamedTuple):
 
 
 class Barriers:
-    """Follows the waves of one engine. Arrivals are held until their whole workgroup is heard."""
+    """Follows the waves of one engine. Arrivals are held until their whole workgroup is heard.
 
-    def __init__(self, sites: Sites, workgroups: Workgroups, awaited: Flags) -> None:
-        self._sites, self._groups = sites, workgroups
+    They are matched by time and not by count, which a wave that was cut does not know.
+    """
+
+    def __init__(self, sites: Sites, workgroups: Workgroups, engine: Engine) -> None:
+        self._sites, self._engine, self._group_of = sites, engine, workgroups.of_stay
         self._lanes, self._held = jit.structs(LANES, _LANE), jit.structs(0, ARRIVAL)
-        self._lanes["wave"] = -1
-        self._awaited = np.flatnonzero(awaited)
-        self._passed = np.zeros(len(awaited), np.int64)
-        self._room, self._none = Room(ARRIVAL), self.finish()
+        self._lanes["wave"] = _NO_WAVE
+        self._room, self._none = (
+            Room(ARRIVAL),
+            self._judged(self._held, *np.zeros((2, 0), np.int64)),
+        )
+
+        stays, scope = engine.survey.stays, engine.dispatch.scope
+        traced = np.flatnonzero(engine.survey.is_traced & stays["has_start"])
+        sizes = np.bincount(self._group_of[traced], minlength=len(workgroups.waves))
+        self._members = offsets_of(sizes), traced[np.argsort(self._group_of[traced], kind="stable")]
+        is_left_out = ~scope.keeps_rows({"cu": stays["cu"], "simd": stays["simd"]})
+        self._is_selective = bool(scope.waves) or bool(is_left_out[traced].any())
+        if scope.waves:
+            is_left_out |= sizes[self._group_of] > len(scope.waves)
+        self._arrived_at = np.where(is_left_out, _FINISHED, _NOT_YET)
+        """By stay: the time of its latest arrival, or `_FINISHED` if none is to come."""
 
     def add(self, stretches: Stretches) -> Meetings:
-        rows, sites = stretches.rows, self._sites
-        self._passed[rows["stay"][(rows["is_last"] == 1) & (rows["stay"] != NO_STAY)]] = _FINISHED
-        if not sites.table["barrier"].any():
+        new, sites = self._room(len(stretches.records)), self._sites
+        state = self._lanes, self._arrived_at
+        new = new[: _arrive(*stretches, sites.table, sites.program.generation, *state, new)]
+        if not len(new):
             return self._none
-        new = self._room(len(stretches.records))
-        new = new[: _arrive(*stretches, sites.table, sites.program.generation, self._lanes, new)]
-        np.maximum.at(self._passed, new["stay"], new["ordinal"] + 1)
+        arrivals = jit.joined((self._held, new))
+        groups = self._group_of[arrivals["stay"]]
+        order = np.lexsort((arrivals["time"], groups))
+        arrivals, ends = arrivals.take(order), self._engine.survey.stays["end"]
+        fates, scratch = np.empty(len(order), np.int64), np.full(LANES, -1, np.int64)
+        _meet(arrivals, groups[order], *self._members, ends, self._arrived_at, scratch, fates)
+        self._held = arrivals.take(np.flatnonzero(fates == _HELD))
+        self._note_unjudged(bool((fates == _INCOMPLETE).any()))
+        return self._judged(
+            arrivals, np.flatnonzero(fates == _FIRST), np.flatnonzero(fates == _LAST)
+        )
 
-        held = jit.joined((self._held, new))
-        all_passed = np.full(len(self._groups.waves), _FINISHED)
-        np.minimum.at(all_passed, self._groups.of_stay[self._awaited], self._passed[self._awaited])
-        is_due = held["ordinal"] < all_passed[self._groups.of_stay[held["stay"]]]
-        self._held = held.take(np.flatnonzero(~is_due))
-        return self._meet(held, np.flatnonzero(is_due))
+    def finish(self) -> None:
+        self._note_unjudged(len(self._held) > 0)
 
-    def finish(self) -> Meetings:
-        return self._meet(self._held, np.arange(len(self._held)))
+    def _note_unjudged(self, are_any: bool) -> None:
+        if are_any and self._is_selective:
+            note_once(self._engine, PART_OF_WORKGROUP)
 
-    def _meet(self, held: NDArray[Any], rows: Ints) -> Meetings:
-        key = self._groups.of_stay[held["stay"][rows]] << 32 | held["ordinal"][rows]
-        order = np.lexsort((held["time"][rows], key))
-        arrivals = held.take(rows[order])
-        edges = np.flatnonzero(np.diff(key[order], prepend=-1, append=-1))
-        first, last = edges[:-1], edges[1:] - 1
-        # Waves that were only guessed to be one workgroup show it by leaving before the last came.
-        waited = np.minimum.reduceat(arrivals["release"], first) >= arrivals["time"][last]
-        first, last = first[waited & (first < last)], last[waited & (first < last)]
-
+    @staticmethod
+    def _judged(arrivals: NDArray[Any], first: Ints, last: Ints) -> Meetings:
         excess = [arrivals[name][last] - arrivals[name][first] for name in ("cycles", "since")]
         reason = np.column_stack(excess).argmax(axis=1)
         sites = np.column_stack((arrivals["longest_site"][last], arrivals["site"][last]))
         return Meetings(arrivals, first, last, reason, sites[np.arange(len(last)), reason])
+
+
+@jit.kernel
+def _meet(
+    arrivals: NDArray[Any],
+    groups: Ints,
+    offsets: Ints,
+    members: Ints,
+    ends: Ints,
+    arrived_at: Ints,
+    meeting_of_lane: Ints,
+    fates: Ints,
+) -> None:
+    """`arrivals` are by workgroup and time. A meeting lasts until the first of its waves leaves."""
+    first = 0
+    while first < len(arrivals):
+        group, stop, release, is_cut = groups[first], first, _FINISHED, False
+        while stop < len(arrivals) and groups[stop] == group:
+            arrival = arrivals[stop]
+            if arrival.time > release or meeting_of_lane[arrival.lane] == first:
+                break
+            meeting_of_lane[arrival.lane], stop = first, stop + 1
+            release, is_cut = min(release, arrival.release), is_cut or arrival.is_cut != 0
+
+        alive, more_may_come = 0, False
+        for member in range(offsets[group], offsets[group + 1]):
+            stay = members[member]
+            if ends[stay] >= arrivals[stop - 1].time:  # A wave that has ended is not waited for.
+                alive += 1
+                more_may_come |= arrived_at[stay] < arrivals[first].time
+        is_complete = stop - first >= alive
+        for row in range(first, stop):
+            fates[row] = _SKIPPED if is_complete else _HELD if more_may_come else _INCOMPLETE
+        if is_complete and stop - first > 1 and not is_cut:
+            fates[first], fates[stop - 1] = _FIRST, _LAST
+        first = stop
+
+
+@jit.inline
+def _may_meet(stretch: jit.Struct, records: NDArray[Any], sites: NDArray[Any]) -> bool:
+    if stretch.first == stretch.stop:
+        return True
+    first, last = records[stretch.first], records[stretch.stop - 1]
+    return bool(sites[site_of(stretch, first)].may_meet or sites[site_of(stretch, last)].may_meet)
 
 
 @jit.kernel
@@ -99,6 +160,7 @@ def _arrive(
     sites: NDArray[Any],
     generation: int,
     lanes: NDArray[Any],
+    arrived_at: Ints,
     arrivals: NDArray[Any],
 ) -> int:
     count = 0
@@ -107,10 +169,14 @@ def _arrive(
         if stretch.stay == NO_STAY:
             continue
         lane = lanes[stretch.lane]
+        if not _may_meet(stretch, records, sites):
+            lane.wave = _NO_WAVE
+            continue
         way, latest, starts_anew = lane.way, lane.latest, lane.wave != stretch.wave
         if starts_anew:
             lane.wave, latest = stretch.wave, stretch.begin
-            way.stay, way.lane, way.ordinal = stretch.stay, stretch.lane, 0
+            way.stay, way.lane = stretch.stay, stretch.lane
+            way.is_cut = stretch.is_cut or not stretch.is_first
         for index in range(stretch.first, stretch.stop + 1):
             if starts_anew:
                 way.since, way.time, starts_anew = latest, _ON_THE_WAY, False
@@ -134,6 +200,9 @@ def _arrive(
                 if site.barrier & IS_RELEASED and not only_arrives:
                     way.site, way.release = at, latest
                     arrivals[count] = way
-                    way.ordinal, count, starts_anew = way.ordinal + 1, count + 1, True
+                    arrived_at[stretch.stay] = max(arrived_at[stretch.stay], way.time)
+                    way.is_cut, count, starts_anew = False, count + 1, True
         lane.latest = latest
+        if stretch.is_last:
+            arrived_at[stretch.stay] = _FINISHED
     return count

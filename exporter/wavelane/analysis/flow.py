@@ -13,6 +13,7 @@ from wavelane.model import Ints
 
 NO_LOOP = -1
 _NO_FALL_THROUGH = ("s_branch", "s_endpgm", "s_setpc", "s_set_pc", "s_code_end")
+_JUMPS = ("s_setpc", "s_set_pc", "s_swappc", "s_swap_pc", "s_add_pc", "s_call")
 
 
 class Loop(NamedTuple):
@@ -53,6 +54,14 @@ def find_loops(texts: Sequence[str], following: Ints, target: Ints) -> tuple[lis
         for path in ordered
     ]
     return loops, np.array([number.get(path, NO_LOOP) for path in paths], np.int64)[block_of]
+
+
+def can_leave(texts: Sequence[str], target: Ints) -> bool:
+    """Whether a wave may go on from this function to another."""
+    outside = np.flatnonzero((target < 0) | (target >= len(texts))).tolist()
+    return any(text.startswith(_JUMPS) for text in texts) or any(
+        texts[row].startswith(("s_branch", "s_cbranch")) for row in outside
+    )
 
 
 def _bodies(successors: list[list[int]]) -> dict[int, set[int]]:

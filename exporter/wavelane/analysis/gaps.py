@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from wavelane.analysis.calls import host_categories, selected
+from wavelane.analysis.calls import gpu_of, host_categories, selected
 from wavelane.model import Ints
 from wavelane.readers.apitrace import columns, domains
 from wavelane.readers.apitrace.selection import View
+
+__all__ = ["Activity", "Gap", "gpu_activity", "gpu_of"]
 
 LONGEST = 10
 
@@ -61,13 +62,6 @@ def gpu_activity(view: View) -> dict[int | None, Activity]:
     for table in selected(view, host_categories(view.run)) if gaps else ():
         _explain(gaps, table)
     return gpus
-
-
-def gpu_of(table: pa.Table) -> pa.Array:
-    """A copy belongs to the GPU at one of its ends."""
-    outward = columns.per_text(table["name"], lambda it: it.endswith("DEVICE_TO_HOST"), pa.bool_())
-    source, target = (columns.get(table, name) for name in ("src_agent", "dst_agent"))
-    return pc.coalesce(columns.get(table, "agent"), pc.if_else(outward, source, target), target)
 
 
 def _extend(activity: Activity, table: pa.Table, start: Ints, end: Ints) -> None:

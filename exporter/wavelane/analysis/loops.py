@@ -17,9 +17,14 @@ from wavelane.sqtt.records import Category
 
 MAX_DEPTH = 16
 _NOT_YET = NO_LOOP - 1
-LAP = jit.struct("loop start end iteration iterations records is_last lane depth")
-"""`iterations` successive iterations of one wave, the first of which has the number `iteration`."""
-_LANE = jit.struct("depth records", laps=(LAP, MAX_DEPTH))
+LAP = jit.struct(
+    "loop start end iteration iterations records is_last is_numbered is_broken lane depth"
+)
+"""`iterations` successive iterations of one wave, the first of which has the number `iteration`.
+
+That counts from the loop's start only if the lap `is_numbered`, and otherwise from where the wave
+was cut. A lap `is_broken` if the wave's records end inside it."""
+_LANE = jit.struct("depth records is_cut", laps=(LAP, MAX_DEPTH))
 """The laps under way. Their `records` is the lane's count at their start."""
 
 
@@ -58,7 +63,7 @@ class Typical:
 
     def add(self, laps: NDArray[Any], att: int) -> None:
         repeats = (laps["iteration"] + laps["iterations"] > 1) | (laps["is_last"] == 0)
-        laps = laps.take(np.flatnonzero(repeats))
+        laps = laps.take(np.flatnonzero(repeats & (laps["is_broken"] == 0)))
         cycles = laps["end"] - laps["start"]
         each = cycles // laps["iterations"]
         order = np.lexsort((each, laps["loop"]))
@@ -111,6 +116,8 @@ def _cut(
     for row in range(len(stretches)):
         stretch = stretches[row]
         lane = lanes[stretch.lane]
+        if stretch.is_first:
+            lane.is_cut = stretch.is_cut
         before, index, loop = lane.records - stretch.first, stretch.first - 1, _NOT_YET
         while True:
             index = _next_turn(stretch, records, sites, index + 1, loop)
@@ -131,6 +138,7 @@ def _cut(
                 if not goes_on or (repeats and done >= least_records):
                     laps[count] = lap
                     laps[count].end, laps[count].records = time, done
+                    laps[count].is_broken = index == stretch.stop
                     laps[count].is_last, count = not goes_on, count + 1
                     lap.start, lap.records = time, before + index
                     lap.iteration, lap.iterations = lap.iteration + lap.iterations, 0
@@ -144,6 +152,7 @@ def _cut(
                 lap = lane.laps[lane.depth]
                 lap.loop, lap.start, lap.records = loop, time, before + index
                 lap.iteration, lap.iterations, lap.lane, lap.depth = 0, 1, stretch.lane, lane.depth
+                lap.is_numbered = not lane.is_cut
                 lane.depth += 1
         lane.records = before + stretch.stop
     return count

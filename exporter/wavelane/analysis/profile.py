@@ -12,8 +12,9 @@ from wavelane.analysis.loops import Loops, Typical
 from wavelane.analysis.pipes import Pipes
 from wavelane.analysis.plots import Plot
 from wavelane.analysis.regions import Regions
+from wavelane.analysis.selection import PART_OF_SIMD, has_whole_simds, note_once
 from wavelane.analysis.sites import Sites
-from wavelane.analysis.stretches import Stretcher, awaited
+from wavelane.analysis.stretches import Stretcher
 from wavelane.analysis.tally import Distribution, Tally
 from wavelane.analysis.waits import Waits
 from wavelane.analysis.workgroups import Workgroups, find_workgroups
@@ -28,6 +29,8 @@ class Blame(NamedTuple):
     """Then by `culprit * len(REASONS) + reason`."""
     ranks: Tally
     """Then by the last wave's place in its workgroup."""
+    judged: Tally
+    """Here `cycles` are all that waves spent at the barrier, where the last one is known."""
 
 
 class Profile:
@@ -39,7 +42,7 @@ class Profile:
         self.regions = Regions()
         self.links = Tally("cycles", "charges", "lead")
         """By the site of the wait, then of the operation. `lead` is summed over the charges."""
-        self.blame = Blame(Tally("cycles"), Tally("cycles"))
+        self.blame = Blame(Tally("cycles"), Tally("cycles"), Tally("cycles"))
         self.iterations, self.typical = Distribution(), Typical()
         self.entries = Tally()
         """By loop: how often a wave ran it."""
@@ -64,7 +67,7 @@ class Profile:
     def _follow(self, engine: Engine, workgroups: Workgroups) -> None:
         sites, plot = self.sites, Plot(engine)
         waits, loops, issues = Waits(sites), Loops(sites), Issues(sites, engine)
-        barriers = Barriers(sites, workgroups, awaited(engine))
+        barriers = Barriers(sites, workgroups, engine)
         self.pipes.start_engine()
         self.regions.start_engine(engine)
         for stretches in Stretcher(sites, engine):
@@ -74,7 +77,9 @@ class Profile:
             self._add_laps(loops.add(stretches), engine)
             self._add_meetings(barriers.add(stretches), workgroups)
             self._add_issues(issues.add(stretches), plot)
-        self._add_meetings(barriers.finish(), workgroups)
+        barriers.finish()
+        if not has_whole_simds(engine):
+            note_once(engine, PART_OF_SIMD)
         self._add_issues(issues.finish(), plot)
         self.plots.append(plot)
 
@@ -83,7 +88,8 @@ class Profile:
         self.links.add(links["wait_site"], links["site"], links["cycles"], charged, lead)
 
     def _add_laps(self, laps: NDArray[Any], engine: Engine) -> None:
-        self.iterations.add(laps["loop"], laps["end"] - laps["start"])
+        whole = laps["is_broken"] == 0
+        self.iterations.add(laps["loop"][whole], (laps["end"] - laps["start"])[whole])
         self.entries.add(laps["loop"][laps["is_last"] == 1], 0)
         self.typical.add(laps, engine.att)
 
@@ -96,6 +102,9 @@ class Profile:
         cause = ints(meetings.culprit) * len(REASONS) + meetings.reason
         self.blame.culprits.add(site, cause[meeting], cycles)
         self.blame.ranks.add(site, workgroups.rank_of_stay[arrivals["stay"][last]], cycles)
+        met = np.concatenate((early, meetings.last))
+        spent = arrivals["release"][met] - arrivals["time"][met]
+        self.blame.judged.add(arrivals["site"][met], 0, spent)
 
     def _add_issues(self, issues: NDArray[Any], plot: Plot) -> None:
         self.pipes.add(issues)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from wavelane import jit
 from wavelane.analysis import counters
-from wavelane.analysis.flow import NO_LOOP, find_loops
+from wavelane.analysis.flow import NO_LOOP, can_leave, find_loops
 from wavelane.analysis.matrix import matrix_cycles
 from wavelane.model import Coded, Ints, ints
 from wavelane.readers.att.trace import UNKNOWN_KERNEL, Dispatch
@@ -51,13 +51,15 @@ SITE = jit.struct(
     is_header=np.bool_,
     work=np.int8,
     barrier=np.int8,
+    may_meet=np.bool_,
     matrix_cycles=np.int16,
     joins=np.int16,
     drains=np.int16,
     limits=(np.int8, len(counters.Queue)),
 )
 """`loop` is the innermost one. `joins` and `drains` have a bit per `Queue`. `barrier` has the bits
-`ARRIVES` and `IS_RELEASED`: gfx12 has an instruction for each."""
+`ARRIVES` and `IS_RELEASED`: gfx12 has an instruction for each. `may_meet` is false in a function
+that has no barrier and no way into another function."""
 
 LOOP = jit.struct("header depth last function")
 """`header` is a site. The loops inside this one are numbered from it up to `last`."""
@@ -97,7 +99,7 @@ class Sites:
         self.loops = jit.structs(0, LOOP)
         self.table = jit.structs(self.first_placed, SITE)
         self.table["loop"], self.table["function"] = NO_LOOP, NO_FUNCTION
-        self.table["work"] = Work.OTHER
+        self.table["work"], self.table["may_meet"] = Work.OTHER, True
         for category, work in (_WORK_OF_CATEGORY | {Category.IMMED: Work.WAIT}).items():
             self.table["work"][category::CATEGORIES] = work
 
@@ -122,9 +124,10 @@ class Sites:
         for first, function in self.program.functions[self._functions :]:
             generation, code = self.program.generation, self.program.instructions[first:]
             added = np.array([_site(t, generation, self._target) for t in function.texts], SITE)
-            edges = (ints(code[name][: len(added)]) - first for name in ("following", "target"))
+            edges = [ints(code[name][: len(added)]) - first for name in ("following", "target")]
             loops, innermost = find_loops(function.texts, *edges)
             added["function"] = self._functions
+            added["may_meet"] = added["barrier"].any() or can_leave(function.texts, edges[1])
             added["loop"] = np.where(innermost == NO_LOOP, NO_LOOP, innermost + len(self.loops))
             added["is_header"][[loop.header for loop in loops]] = True
             rows = [
@@ -156,7 +159,7 @@ def _site(text: str, generation: int, target: str) -> tuple[Any, ...]:
         for queues in (counters.queues_joined(text, generation), limits)
     )
     allowed = [min(limits.get(queue, 0), 127) for queue in counters.Queue]
-    return 0, 0, False, work, barrier, cycles, joins, drains, allowed
+    return 0, 0, False, work, barrier, False, cycles, joins, drains, allowed
 
 
 @functools.cache

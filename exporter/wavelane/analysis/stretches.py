@@ -19,10 +19,11 @@ LANES = SIMDS * SLOTS
 NO_STAY = -1
 
 STRETCH = jit.struct(
-    "first stop is_first is_last next_time begin end wave lane stay kernel first_placed"
+    "first stop is_first is_cut is_last next_time begin end wave lane stay kernel first_placed"
 )
 """Records `first` to `stop` of a batch, all of one wave. `lane` is `simd * SLOTS + slot`, `stay` is
-the wave's row in the survey, and `kernel` indexes `Sites.kernels`."""
+the wave's row in the survey, and `kernel` indexes `Sites.kernels`. A first stretch `is_cut` if the
+wave ran before it."""
 
 
 class Stretches(NamedTuple):
@@ -62,6 +63,7 @@ class Stretcher:
         known, positions = self._positions, waves["position"]
         stay = known.searchsorted(positions)
         rows["stay"] = np.where((known[stay] == positions) & self._has_start[stay], stay, NO_STAY)
+        rows["is_cut"] = (pieces["is_first"] == 0) | (rows["stay"] == NO_STAY)
         rows["kernel"] = self._kernel_of_stay[rows["stay"]]
         self._latest[rows["lane"]] = rows
         return Stretches(rows, batch.records)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -60,12 +60,16 @@ def report_of(inputs: Subject, source_root: StrPath | None, selection: dict[str,
 
 def stored_report(inputs: Subject) -> Path | None:
     """The file, if the only input is a stored report or a folder that `artifact` wrote."""
-    only = inputs[0] if isinstance(inputs, list | tuple) and len(inputs) == 1 else inputs
-    if not isinstance(only, str | os.PathLike):
-        return None
-    path = Path(only)
-    is_artifact = (path / "index.html").is_file()
-    return next(filter(is_report, [path / REPORT_NAME if is_artifact else path]), None)
+    given: Sequence[Any] = inputs if isinstance(inputs, list | tuple) else [inputs]
+    paths = (Path(it) for it in given if isinstance(it, str | os.PathLike))
+    files = (path / REPORT_NAME if (path / "index.html").is_file() else path for path in paths)
+    found = next(filter(is_report, files), None)
+    if found and len(given) > 1:
+        raise WavelaneError(
+            f"{found} is a stored report, which cannot be joined with other inputs.\n"
+            "Give it alone, or compare with `wavelane diff`."
+        )
+    return found
 
 
 def _select(
@@ -86,8 +90,10 @@ def _select(
         raise WavelaneError(f"{kernel} is no regular expression: {error}.") from error
     kept = [it for it in report.kernels if not ids or it.dispatch in ids]
     kept = [it for it in kept if pattern.search(it.name)]
-    if report.kernels and not kept:
+    if (ids or kernel is not None) and not kept:
         raise WavelaneError(
             f"no thread trace in {path} is selected.\nSee `wavelane report {path}`."
         )
-    return msgspec.structs.replace(report, kernels=kept)
+    left_out = {it.dispatch for it in report.kernels} - {None, *(it.dispatch for it in kept)}
+    problems = [it for it in report.diagnostics if it.dispatch not in left_out]
+    return msgspec.structs.replace(report, kernels=kept, diagnostics=problems)

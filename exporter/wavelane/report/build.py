@@ -29,6 +29,7 @@ def build_report(
         for file, text in source_text.quote(lines, snapshots, source_root).items():
             sources.setdefault(file, {}).update(text)
         kernels += found
+    owners = {engine.name: it.id for it in dispatches for engine in it.engines}
     return model.Report(
         format="wavelane-report",
         version=model.VERSION,
@@ -43,6 +44,7 @@ def build_report(
                 it.problem.loses_data,
                 base_name(it.file),
                 it.count,
+                owners.get(it.file),
             )
             for it in diagnostics
         ],

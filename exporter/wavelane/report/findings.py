@@ -37,6 +37,7 @@ _REMARKS = {
     "lost arbitration.",
     "wait_unknown": "The capture lacks the code that would tell them apart.",
 }
+_STALL_REMARK = "The wave is at the instruction, and the hardware does not yet take it."
 _PIPE_NAMES = [Work(pipe).name.lower() for pipe in range(PIPES)]
 _FEWEST, _MOST, _LEAST_SHARE = 3, 5, 0.02
 _FULL_USE = 0.9
@@ -80,7 +81,7 @@ def _lost(
 ) -> model.Finding:
     share, site = portion.share(list(cycles.values())), _top(cycles)
     text = f"{percent(share)} of the time is lost to {describe_cause(cause)}."
-    detail = _REMARKS.get(cause, "")
+    detail = _STALL_REMARK if cause in _PIPE_NAMES else _REMARKS.get(cause, "")
     if wait := next((it for at, it in waits if at == site and it.kind == cause), None):
         several = len(portion.causes(site).keys() - {"wait_other"}) > 1
         detail = (
@@ -90,7 +91,8 @@ def _lost(
         )
     elif site in barriers:
         detail = _verdict(barriers[site])
-    place = f"{portion.place(site)}: {percent(portion.share(cycles[site]))} of the time"
+    before = "before " * (cause in ("launch", "idle"))
+    place = f"{before}{portion.place(site)}: {percent(portion.share(cycles[site]))} of the time"
     kind = f"stall_{cause}" if cause in _PIPE_NAMES else cause
     return model.Finding(
         kind, share, f"{text} {detail}".strip(), place, portion.look_at_longest(site)
@@ -98,7 +100,9 @@ def _lost(
 
 
 def _verdict(barrier: model.Barrier) -> str:
-    if 2 * barrier.late_cycles < barrier.cycles:
+    if not barrier.judged_cycles:
+        return "Too few of a workgroup's waves are seen to tell which comes last."
+    if 2 * barrier.late_cycles < barrier.judged_cycles:
         return "At the costliest, most of the wait comes after the last traced wave has arrived."
     who = "the last wave varies. It"
     if barrier.last_wave_share > 0.5:

@@ -10,6 +10,7 @@ from wavelane.analysis.hotspots import COLUMNS
 from wavelane.analysis.loops import main_loop
 from wavelane.analysis.plots import Plot
 from wavelane.analysis.profile import Profile
+from wavelane.analysis.selection import has_whole_simds
 from wavelane.analysis.sites import IS_RELEASED, PIPES, Work
 from wavelane.model import Ints, ints
 from wavelane.report import model
@@ -108,8 +109,9 @@ def _loops(portion: Portion) -> Iterator[tuple[int, model.Loop]]:
         for site, hits in zip(rows.tolist(), portion.counts["hits"][rows].tolist(), strict=True):
             mix[Work(portion.work[site]).name.lower()] += hits
             mnemonics[sites.text(site).partition(" ")[0]] += hits
+        passes = max(int(portion.counts["hits"][header]), lengths.count)
         each = [
-            {name: round(hits / lengths.count, 2) for name, hits in counts.most_common()}
+            {name: round(hits / passes, 2) for name, hits in counts.most_common()}
             for counts in (mix, mnemonics)
         ]
         time, bubble = (float(portion.use[name][rows].sum()) for name in ("time", "bubble"))
@@ -134,6 +136,8 @@ def _loops(portion: Portion) -> Iterator[tuple[int, model.Loop]]:
 def _knows_matrix(portion: Portion, rows: Ints) -> bool:
     """Later generations record a matrix instruction's cycles. gfx9 needs the table to have them."""
     cycles = portion.sites.table["matrix_cycles"][rows[portion.work[rows] == Work.MATRIX]]
+    if not all(map(has_whole_simds, portion.profile.dispatch.engines)):
+        return False
     return len(cycles) > 0 and (portion.sites.program.generation > 9 or bool(cycles.all()))
 
 
@@ -150,7 +154,7 @@ def _waits(portion: Portion) -> list[tuple[int, model.Wait]]:
 
 
 def _barriers(portion: Portion) -> dict[int, model.Barrier]:
-    (culprits, ranks), found = portion.profile.blame, {}
+    (culprits, ranks, judged), found = portion.profile.blame, {}
     for site in portion.rows[
         portion.sites.table["barrier"][portion.rows] & IS_RELEASED != 0
     ].tolist():
@@ -158,6 +162,7 @@ def _barriers(portion: Portion) -> dict[int, model.Barrier]:
             place=portion.place(site),
             lost_share=portion.share(portion.use["lost_stall"][site]),
             cycles=int(portion.counts["latency"][site]),
+            judged_cycles=int(judged["cycles"][judged.rows_of(site)].sum()),
             late_cycles=int(ranks["cycles"][ranks.rows_of(site)].sum()),
             last_wave=None,
             last_wave_share=0,

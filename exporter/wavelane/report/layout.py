@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import median
 
+from wavelane.analysis.selection import PART_OF_SIMD
 from wavelane.codeobj.names import short_name
 from wavelane.report.document import Block, Findings, Heading, Paragraph, Table
 from wavelane.report.findings import describe_cause
@@ -16,6 +17,8 @@ _LEGEND = (
 
 
 def opening(report: Report, most_kernels: int | None = None) -> Iterator[Block]:
+    if any(it.name == PART_OF_SIMD.name for it in report.diagnostics):
+        yield Paragraph(PART_OF_SIMD.message)
     for kernel in report.kernels[:most_kernels]:
         yield Heading(1, title(kernel))
         yield Paragraph(_size(kernel))
@@ -108,7 +111,8 @@ def kernel_tables(kernel: Kernel, top: int) -> Iterator[Block]:
         (
             (
                 percent(it.lost_share),
-                *_numbers(it.cycles, it.late_cycles),
+                *_numbers(it.cycles),
+                f"{it.late_cycles:,}" if it.judged_cycles else "",
                 it.place,
                 "" if it.last_wave is None else f"{it.last_wave} ({percent(it.last_wave_share)})",
                 it.culprit or it.reason,

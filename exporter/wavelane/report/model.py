@@ -112,11 +112,15 @@ class Wait(Struct):
 
 
 class Barrier(Struct):
-    """Of the cycles that waves waited for a later one, last_wave_share were for last_wave."""
+    """Of the cycles that waves waited for a later one, last_wave_share were for last_wave.
+
+    judged_cycles are those of the passes for which the last wave is known.
+    """
 
     place: str
     lost_share: Amount
     cycles: int
+    judged_cycles: int
     late_cycles: int
     last_wave: int | None
     last_wave_share: Amount
@@ -167,10 +171,10 @@ class Gap(Struct):
     """before is the work that ends it. host is what the launching thread did for host_ns of it."""
 
     start_ns: int
-    length_ns: int
+    length_ns: Count
     before: str
     host: str | None
-    host_ns: int
+    host_ns: Count
 
 
 class Gpu(Struct):
@@ -188,8 +192,8 @@ class Run(Struct):
 
     name: str
     findings: list[Finding]
-    span_ns: int
-    own_ns: int
+    span_ns: Count
+    own_ns: Count
     kernels: list[Named]
     transfers: list[Named]
     calls: list[Named]
@@ -200,11 +204,14 @@ class Run(Struct):
 
 
 class Problem(Struct):
+    """dispatch is set if the file is a buffer of that dispatch."""
+
     name: str
     message: str
     loses_data: bool
     file: str
     count: int
+    dispatch: int | None = None
 
 
 class Report(Struct):

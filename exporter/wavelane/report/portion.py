@@ -41,8 +41,6 @@ class Portion:
         return ints(self.rows[(innermost >= loop) & (innermost <= self.sites.loops["last"][loop])])
 
     def where(self, site: int) -> str:
-        if site < self.sites.first_placed:
-            return "an unknown address"
         frames = (
             f"{words.base_name(f.file)}:{f.line}" for f in self.stacks.get(site, ()) if f.line
         )
@@ -50,6 +48,8 @@ class Portion:
         return f"{self.sites.address(site):#x}" + (f" ({source})" if source else "")
 
     def place(self, site: int) -> str:
+        if site < self.sites.first_placed:
+            return f"instructions of class {self.sites.text(site)}, whose code the capture lacks"
         return f"{words.brief(self.sites.text(site))} at {self.where(site)}"
 
     def look(self, att: int, lane: int, cycle: int) -> str:

@@ -1,9 +1,9 @@
 """The tables and findings of one process of an API trace."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from wavelane.analysis.calls import is_call, time_by_name
+from wavelane.analysis.calls import Times, is_call, time_by_name
 from wavelane.analysis.gaps import Activity, gpu_activity
 from wavelane.analysis.launches import launch_latency
 from wavelane.codeobj.names import short_name
@@ -14,12 +14,14 @@ from wavelane.report.findings import largest
 from wavelane.report.spread import spread
 from wavelane.report.words import counted, duration, percent
 
+_NOTABLE_OVERLAP = 1.05
 _COLLECTIVE = re.compile(r"[nr]ccl|msccl", re.IGNORECASE)
 
 
 def run_of(view: View) -> model.Run:
     kernels, transfers, calls, ranges = (list[model.Named]() for _ in range(4))
-    for (category, name), lengths in sorted(time_by_name(view).items(), key=lambda it: it[0]):
+    times = time_by_name(view)
+    for (category, name), (lengths, *_) in sorted(times.items(), key=lambda it: it[0]):
         if category == domains.KERNEL:
             kernels.append(model.Named(category, name, spread(lengths)))
         elif lengths.total:
@@ -43,7 +45,7 @@ def run_of(view: View) -> model.Run:
     found = model.Run(
         name=" ".join(filter(None, origin)),
         findings=[],
-        span_ns=end - start,
+        span_ns=max(end - start, 0),
         own_ns=max(end - start - collective_ns // max(len(gpus), 1), 0),
         kernels=kernels,
         transfers=transfers,
@@ -53,7 +55,7 @@ def run_of(view: View) -> model.Run:
         launch_ns=launch,
         queued_ns=queued,
     )
-    found.findings = largest([*_idle(found), *_records(found)])
+    found.findings = largest([*_idle(found), *_records(found, times)])
     return found
 
 
@@ -80,20 +82,29 @@ def _idle(run: model.Run) -> Iterator[model.Finding]:
     )
     if gap.host and 2 * gap.host_ns >= gap.length_ns:
         text += f", and the host spends {percent(gap.host_ns / gap.length_ns)} of it in {gap.host}."
-    else:
+    elif run.calls or run.ranges:
         text += ". No traced call or range fills half of it."
+    else:
+        text += ". There are no traced calls or ranges to say what the host did."
     place, look = f"before {short_name(gap.before)}", f"{gpu.name}, at {gap.start_ns:,} ns"
     yield model.Finding("gpu_idle", round(share, 6), text, place, look)
 
 
-def _records(run: model.Run) -> Iterator[model.Finding]:
+def _records(run: model.Run, times: Mapping[tuple[str, str], Times]) -> Iterator[model.Finding]:
     """Work on the GPUs, or in a trace of the host alone its calls and ranges."""
     whole_ns = sum(gpu.span_ns for gpu in run.gpus) if run.gpus else run.span_ns
     on_gpu, on_host = [*run.kernels, *run.transfers], [*run.calls, *run.ranges]
     for it in on_gpu if run.gpus else on_host:
-        share, name = it.ns.total / max(whole_ns, 1), short_name(it.name)
-        text = (
-            f"{name} takes {percent(share)} of the {'GPU ' * bool(run.gpus)}time: "
-            f"{counted(it.ns.count, 'time')}, with a median of {duration(it.ns.median)}."
-        )
-        yield model.Finding(it.category, round(share, 6), text, name, f"search for {name}")
+        _, covered_ns, longest_start_ns = times[it.category, it.name]
+        share, name = min(covered_ns / max(whole_ns, 1), 1), short_name(it.name)
+        text = f"{name} takes {percent(share)} of the {'GPU ' * bool(run.gpus)}time. It runs "
+        if it.ns.count == 1:
+            text += f"once, for {duration(it.ns.median)}."
+        else:
+            text += f"{it.ns.count:,} times, with a median of {duration(it.ns.median)}"
+            at_once = it.ns.total / max(covered_ns, 1)
+            text += (
+                f", and on average {at_once:.1f} at once." if at_once > _NOTABLE_OVERLAP else "."
+            )
+        look = f"search for {name.removesuffix('…')}; the longest is at {longest_start_ns:,} ns"
+        yield model.Finding(it.category, round(share, 6), text, name, look)

@@ -7,6 +7,8 @@ _MOST_CHARACTERS = 60
 
 
 def percent(share: float) -> str:
+    if 0.995 <= share < 1:
+        return f"{min(share, 0.999):.1%}"
     return f"{share:.1%}" if share < 0.0995 else f"{share:.0%}"
 
 

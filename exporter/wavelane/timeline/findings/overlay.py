@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from wavelane.analysis.barriers import LATE_START, REASONS, Barriers, Meetings
 from wavelane.analysis.issues import Issues
 from wavelane.analysis.loops import Loops, Typical, main_loop
+from wavelane.analysis.selection import PART_OF_SIMD, has_whole_simds, note_once
 from wavelane.analysis.sites import PIPES, Sites, Work
-from wavelane.analysis.stretches import SLOTS, Stretcher, Stretches, awaited
+from wavelane.analysis.stretches import SLOTS, Stretcher, Stretches
 from wavelane.analysis.waits import Waits
 from wavelane.analysis.workgroups import find_workgroups
 from wavelane.model import Column, Ints, Kind, Sink, ints
@@ -38,8 +39,10 @@ class Overlay:
         self._least_records = 1 if detailed else _RECORDS_PER_SLICE
         self._loops, self._typical = Loops(self._sites, self._least_records), Typical()
         workgroups = find_workgroups(engine.survey)
-        self._barriers = Barriers(self._sites, workgroups, awaited(engine))
+        self._barriers = Barriers(self._sites, workgroups, engine)
         self._waits, self._issues = Waits(self._sites), Issues(self._sites, engine)
+        self._has_pipes = detailed and has_whole_simds(engine)
+        self._is_drawn = False
         self._for_arrows, self._for_rows = (Stretcher(self._sites, engine) for _ in range(2))
 
     def arrows(self, batch: Batch) -> tuple[Ints, Ints, Ints]:
@@ -57,14 +60,17 @@ class Overlay:
         return rows[order], ids[order], ints(order < len(joined))
 
     def add(self, batch: Batch) -> None:
+        self._is_drawn = True
         self._draw(self._for_rows.of(batch))
 
     def finish(self) -> tuple[int, int] | None:
         """The first and last cycle of a few typical iterations of the hottest loop, if any."""
         self._draw(self._for_rows.ends())
-        self._draw_meetings(self._barriers.finish())
-        if self._detailed:
+        self._barriers.finish()
+        if self._has_pipes:
             self._draw_pipes(self._issues.finish())
+        elif self._detailed and self._is_drawn:
+            note_once(self._engine, PART_OF_SIMD)
         if (loop := main_loop(self._sites, self._typical.cycles)) is None:
             return None
         *_, start, end = self._typical.sightings[loop]
@@ -80,7 +86,7 @@ class Overlay:
     def _draw(self, stretches: Stretches) -> None:
         self._draw_laps(self._loops.add(stretches))
         self._draw_meetings(self._barriers.add(stretches))
-        if self._detailed:
+        if self._has_pipes:
             self._draw_pipes(self._issues.add(stretches))
 
     def _draw_laps(self, laps: NDArray[Any]) -> None:
@@ -102,8 +108,9 @@ class Overlay:
             laps["start"],
             laps["end"],
             self._rows.labels("loop", 2 * laps["loop"] + alternation, describe),
-            *(Column(name, laps[name]) for name in ("iteration", "iterations")),
-            Column("cycles", laps["end"] - laps["start"]),
+            Column("iteration", laps["iteration"], present=laps["is_numbered"] == 1),
+            Column("iterations", laps["iterations"]),
+            Column("cycles", laps["end"] - laps["start"], present=laps["is_broken"] == 0),
         )
         self._sink.add_regions(regions)
 

@@ -20,17 +20,24 @@ _VERDICTS = "From the first wave's arrival at a barrier to the last one's, named
 class Rows:
     def __init__(self, sink: Sink, tracks: FlatTracks, engine: Engine) -> None:
         self._sink, self._parent = sink, tracks.traced(engine)
+        self._layout, self._engine = tracks, engine
         self._ids: dict[tuple[str, int], int] = {}
 
     def loops(self, lane: Ints, depth: Ints) -> Ints:
         """Loops inside loops go on further lanes of the slot's row."""
 
-        def track(key: int) -> Track:
-            lane = key // MAX_DEPTH
-            name = f"SIMD {lane // SLOTS} slot {lane % SLOTS} loops"
-            return Track(name, rank=TRACED + len(Row) * lane + Row.LOOPS)
+        def add(key: int) -> int:
+            lane, depth = divmod(key, MAX_DEPTH)
+            place = {
+                "cu": self._engine.survey.header.cu,
+                "simd": lane // SLOTS,
+                "slot": lane % SLOTS,
+            }
+            places = {name: ints([number]) for name, number in place.items()}
+            row = int(self._layout.slots(self._engine, places, True, Row.LOOPS)[0])
+            return self._sink.add_track(self._layout._added[row]) if depth else row
 
-        return self._tracks("loops", lane * MAX_DEPTH + depth, track)
+        return self._each("loops", lane * MAX_DEPTH + depth, add)
 
     def verdicts(self, lane: Ints) -> Ints:
         track = Track("last at barrier", rank=_VERDICTS_RANK, description=_VERDICTS)
