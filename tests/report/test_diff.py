@@ -21,8 +21,20 @@ def test_the_slow_version_fails_and_nothing_else(cli, cause):
     result = cli("diff", fast, slow, *gate)
     assert (result.status, "FAILED" in result.out) == (1, True)
     assert [cli("diff", slow, it, *gate).status for it in (slow, fast)] == [0, 0]
-    assert "slower" in cli("diff", fast, slow).out
-    assert cli("diff", fast, slow).status == 0
+    ungated = cli("diff", fast, slow)
+    assert (ungated.status, "Slower, but not gated" in ungated.out) == (0, True)
+
+
+def test_a_host_gap_that_passes_says_how_to_gate_it(cli):
+    sides = PLANTED / "host_gap/fast", PLANTED / "host_gap/slow"
+    result = cli("diff", *sides, "--fail-above", "5", "-o", "diff.json")
+    assert (result.status, "--figure gpu_span_ns" in result.err) == (0, True)
+
+
+def test_a_change_over_the_limit_that_may_be_noise_is_named(tmp_path):
+    write_steps(tmp_path, 20_000, kernel_ns=440_000)
+    result = compare(PLANTED / "host_gap/fast", tmp_path, fail_above=5, figures=["gpu_span_ns"])
+    assert (result["failures"], "within the noise" in result["warnings"][-1]) == ([], True)
 
 
 def test_api_traces_are_gated_on_kernel_time(cli, tmp_path):
@@ -76,8 +88,9 @@ def test_limits_per_kernel(cli):
     assert [status(it) for it in ("absent=5", "x", "-1", "nan")] == [2] * 4
 
 
-def test_a_missing_kernel_fails_until_it_is_paired(cli):
-    arguments = ("diff", DEMO, LOAD / "fast", "--fail-above", "5")
+@pytest.mark.parametrize("gate", [(), ("--fail-above", "5")])
+def test_a_missing_kernel_fails_until_it_is_paired(cli, gate):
+    arguments = ("diff", DEMO, LOAD / "fast", *gate)
     result = cli(*arguments)
     assert (result.status, "tiled_gemm is missing" in result.out) == (1, True)
     assert cli(*arguments, "--pair", "tiled_gemm=exposed_load").status == 0
@@ -87,15 +100,23 @@ def test_a_missing_kernel_fails_until_it_is_paired(cli):
 def test_lost_data_fails(cli, demo):
     buffer = next(demo.glob("*.att"))
     buffer.write_bytes(buffer.read_bytes()[:-3000])
-    result = cli("diff", DEMO, demo, "--fail-above", "500")
+    result = cli("diff", DEMO, demo)
     assert (result.status, "The new side is incomplete" in result.out) == (1, True)
 
 
 def test_an_empty_traced_cu_fails(cli, demo):
     script = "0 header cu=1\n100 wave_start cu=2\n9000 wave_end cu=2"
     next(demo.glob("*.att")).write_bytes(assemble("gfx9", script))
-    result = cli("diff", demo, demo, "--fail-above", "500")
+    result = cli("diff", demo, demo)
     assert (result.status, "is incomplete" in result.out) == (1, True)
+
+
+def test_a_dispatch_that_is_not_chosen_does_not_fail_a_stored_report(cli, demo):
+    script = "0 header cu=1\n100 wave_start cu=2\n9000 wave_end cu=2"
+    (demo / "demo_1_shader_engine_0_2.att").write_bytes(assemble("gfx9", script))
+    cli("report", demo, "-o", "base.json")
+    choices = [], ["--dispatch", "1"], ["--kernel", "tiled_gemm"]
+    assert [cli("diff", "base.json", demo, *it).status for it in choices] == [1, 0, 0]
 
 
 def test_stored_reports_compare_as_their_captures_do(cli, tmp_path):

@@ -22,7 +22,7 @@ _Figure = Literal["workgroup_cycles", "iteration_cycles", "kernel_ns", "gpu_span
 @dataclass
 class Limits:
     fail_above: list[str] | None = None
-    """PERCENT or KERNEL=PERCENT, repeatable: exit with 1 if slower by this, or on missing data."""
+    """PERCENT or KERNEL=PERCENT, repeatable: exit with 1 if slower by more than this."""
     figure: list[_Figure] | None = None
     """What is gated. By default workgroup_cycles, and for API traces kernel_ns."""
     pair: list[str] | None = None
@@ -63,6 +63,8 @@ def diff(
 ) -> int:
     """Compare two builds, and fail if the new one is slower.
 
+    A missing kernel, lost data or an empty traced CU exits with 1 even without --fail-above.
+
     Example: wavelane diff main.json att_output/ --fail-above 5
 
     Parameters
@@ -88,7 +90,9 @@ def diff(
 
 
 def announce(comparison: "Comparison") -> int:
-    """Say on stderr why the gate failed. Return the exit status."""
+    """Say on stderr why the gate failed, or what it let pass. Return the exit status."""
+    for warning in comparison.warnings:
+        console.note(f"warning: {warning}")
     for failure in comparison.failures:
         console.note(f"failed: {failure}")
     return int(bool(comparison.failures))

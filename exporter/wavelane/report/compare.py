@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from wavelane.codeobj.names import short_name
 from wavelane.report import matching, noise
@@ -20,7 +21,7 @@ _Traces = list[tuple[Report, Kernel]]
 
 @dataclass(frozen=True)
 class Gate:
-    """With no limit at all there is no gate."""
+    """With no limit, nothing fails for being slower."""
 
     figures: Sequence[Figure] = DEFAULT_FIGURES
     percent: float | None = None
@@ -81,8 +82,13 @@ def compare(
         if change.figure in gate.figures and change.base:
             change.limit_percent = limits.get(change.base.name, gate.percent)
 
-    warnings = [*_losses("base", base), *_losses("new side", new)]
-    failures = [*filter(None, map(_failure, changes)), *warnings] if gate else []
+    losses = [*_losses("base", base), *_losses("new side", new)]
+    missing = [name for name in old.names if name not in pairs]
+    failures = [
+        *(f"{short_name(name)} is missing from the new side." for name in missing),
+        *filter(None, (_failure(it) for it in changes if it.name not in missing)),
+        *losses,
+    ]
     gated = [
         it for it in FIGURES if any(c.figure == it and c.limit_percent is not None for c in changes)
     ]
@@ -102,7 +108,7 @@ def compare(
             for name, other in pairs.items()
             if name in old.traces and other in fresh.traces
         ],
-        warnings=warnings,
+        warnings=list(_doubts(changes)),
     )
 
 
@@ -144,6 +150,28 @@ def _failure(change: Change) -> str | None:
     if limit is not None and change.verdict == "slower" and (change.percent or 0) > limit:
         return f"{name} is {change.percent:.1f}% slower in {figure}; the limit is {limit:g}%."
     return None
+
+
+def _doubts(changes: Sequence[Change]) -> Iterator[str]:
+    """What passes, though a reader might think that it should not."""
+    ungated = (it for it in changes if it.verdict == "slower" and it.limit_percent is None)
+    for figure, slower in groupby(ungated, key=lambda it: it.figure):
+        worst = max(slower, key=lambda it: it.percent or 0)
+        yield (
+            f"Slower, but not gated: {short_name(worst.name)} by {worst.percent:.1f}% in "
+            f"{FIGURES[figure]}. To fail on that, give --figure {figure} and --fail-above PERCENT."
+        )
+    for it in changes:
+        if (
+            it.verdict == "same"
+            and it.limit_percent is not None
+            and (it.percent or 0) > it.limit_percent
+        ):
+            yield (
+                f"{short_name(it.name)} is up {it.percent:.1f}% in {FIGURES[it.figure]}, which is "
+                f"over the limit but within the noise of {it.noise_percent:.1f}%. "
+                "More runs on each side would tell."
+            )
 
 
 def _losses(side: str, reports: Sequence[Report]) -> Iterator[str]:

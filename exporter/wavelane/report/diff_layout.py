@@ -18,10 +18,7 @@ def blocks(comparison: Comparison, top: int) -> Iterator[Block]:
         yield from (Paragraph(f"FAILED: {failure}") for failure in comparison.failures)
     elif comparison.gated:
         yield Paragraph(f"Passed, on {' and '.join(FIGURES[it] for it in comparison.gated)}.")
-    ungated = (it for it in comparison.changes if it.figure not in comparison.gated)
-    for figure in dict.fromkeys(it.figure for it in ungated if it.verdict == "slower"):
-        yield Paragraph(f"Slower, but not gated: {FIGURES[figure]} ({figure}).")
-    yield from (Paragraph(it) for it in comparison.warnings if it not in comparison.failures)
+    yield from map(Paragraph, comparison.warnings)
 
     for figure, words in FIGURES.items():
         changes = [it for it in comparison.changes if it.figure == figure]
