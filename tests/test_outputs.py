@@ -58,7 +58,9 @@ def test_a_full_disk(output):
     assert run.stderr.count("\n") == 1 and left(output) == {output.name: EARLIER}
 
 
-def test_a_full_disk_under_stdout(cli):
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_full_disk_under_stdout(cli, monkeypatch, unbuffered):
+    monkeypatch.setenv("PYTHONUNBUFFERED", unbuffered)
     assert cli("report", DEMO).status == 0
     with Path("report.json").open("wb") as file:
         run = program(FULL_DISK, "report", DEMO, "--format", "json", stdout=file)

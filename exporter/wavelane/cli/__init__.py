@@ -72,9 +72,11 @@ def run() -> int:
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Unwind and clean up.
     try:
+        # With PYTHONUNBUFFERED set, a write to a full disk would stop short without an error.
+        sys.stdout = os.fdopen(1, "w", encoding=sys.stdout and sys.stdout.encoding, closefd=False)
         status = main()
     except OSError as error:  # Commands report their own files, which leaves stdout.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         console.error(f"cannot write {error.filename or 'the result'}: {error.strerror or error}.")
         status = _UNUSABLE
     gc.freeze()
