@@ -73,7 +73,8 @@ def run() -> int:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Unwind and clean up.
     try:
         # With PYTHONUNBUFFERED set, a write to a full disk would stop short without an error.
-        sys.stdout = os.fdopen(1, "w", encoding=sys.stdout and sys.stdout.encoding, closefd=False)
+        encoding = sys.stdout.encoding if sys.stdout else None
+        sys.stdout = os.fdopen(1, "w", encoding=encoding, closefd=False)
         status = main()
     except OSError as error:  # Commands report their own files, which leaves stdout.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
