@@ -79,6 +79,13 @@ def test_a_broken_rank_is_named_and_the_others_convert(cli, tmp_path):
     assert [it["name"] for it in listed if it["error"]] == ["rank1"]
 
 
+def test_the_report_of_a_rank_says_what_its_own_report_does(tmp_path):
+    source = inputs.rich_rocpd().write(tmp_path / "rich.db")
+    result = wavelane.convert(source, tmp_path / "o.pftrace", per_input=True)
+    (ours,), (own,) = read_json(result.report)["runs"], wavelane.analyse(source)["runs"]
+    assert ours == own | {"name": "rich"}
+
+
 def test_the_schema_is_that_of_the_types():
     stored = read_json(REPOSITORY / "schemas/cluster.schema.json")
     del stored["$schema"]

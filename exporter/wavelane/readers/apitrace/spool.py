@@ -8,7 +8,7 @@ import math
 import os
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -57,10 +57,14 @@ class Spool:
                 ) from error
         return pages
 
-    def read(self, page: Page) -> pa.Table:
+    def read(self, page: Page, only: Collection[str] = ()) -> pa.Table:
+        """All columns, or else `only` these if the page has any of them."""
         self._file.seek(page.offset)
-        options = pa.ipc.IpcReadOptions(use_threads=False)
-        return pa.ipc.open_stream(self._file.read(page.size), options=options).read_all()
+        data = self._file.read(page.size)
+        names = pa.ipc.open_stream(data).schema.names if only else []
+        fields = [at for at, name in enumerate(names) if name in only]
+        options = pa.ipc.IpcReadOptions(use_threads=False, included_fields=fields)
+        return pa.ipc.open_stream(data, options=options).read_all()
 
     def merge(self, pages: Iterable[Page]) -> Iterator[pa.Table]:
         """Batches whose records all start before those of the next. A batch is not sorted."""

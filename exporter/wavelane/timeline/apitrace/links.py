@@ -89,7 +89,7 @@ class Links:
             shelves = []  # No call was traced.
         keys, count = np.empty(sum(shelf.count for shelf in shelves), np.int64), 0
         for page in (page for shelf in shelves for page in shelf.pages):
-            own = columns.numbers(columns.get(run.spool.read(page), "corr_id"), 0)
+            own = columns.numbers(columns.get(run.spool.read(page, ["corr_id"]), "corr_id"), 0)
             own = own[own != 0]
             keys[count : count + len(own)] = own
             count += len(own)
