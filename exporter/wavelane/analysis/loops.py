@@ -118,6 +118,8 @@ def _cut(
         lane = lanes[stretch.lane]
         if stretch.is_first:
             lane.is_cut = stretch.is_cut
+        if not len(loops):
+            continue
         before, index, loop = lane.records - stretch.first, stretch.first - 1, _NOT_YET
         while True:
             index = _next_turn(stretch, records, sites, index + 1, loop)
