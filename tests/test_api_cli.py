@@ -98,3 +98,13 @@ def test_real_files_are_described_or_refused_by_name(cli, folder):
     else:
         jsonschema.validate(json.loads(out), INFO_SCHEMA)
         assert cli("info", folder).out.startswith("API trace")
+
+
+def test_the_longest_gaps_of_a_gpu_are_drawn_unless_analyses_are_off(run, tmp_path):
+    with (run / "7_kernel_trace.csv").open("a") as file:
+        file.write("KERNEL_DISPATCH,2,1,softmax,3,900,950\n")
+    gaps = """select ts, dur, extract_arg(arg_set_id, 'debug.before') before
+              from slice where category = 'gpu_idle'"""
+    for analyses, expected in [("auto", [(400, 500, "softmax")]), ("none", [])]:
+        wavelane.convert(run, trace := tmp_path / "t.pftrace", analyses=analyses)
+        assert tuples(query(trace, gaps)[0]) == expected

@@ -22,7 +22,7 @@ __all__ = [
 
 _HOMES = {
     "Capture": "wavelane.api.capture",
-    "Conversion": "wavelane.api.conversion",
+    "Conversion": "wavelane.api.result",
     "Pointer": "wavelane.recorder",
     "Recorder": "wavelane.recorder",
     "WavelaneError": "wavelane.diagnostics",
@@ -34,9 +34,10 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from wavelane.api.capture import Capture, load
-    from wavelane.api.conversion import Conversion, convert
+    from wavelane.api.conversion import convert
     from wavelane.api.diff import compare
     from wavelane.api.report import analyse
+    from wavelane.api.result import Conversion
     from wavelane.diagnostics import WavelaneError
     from wavelane.recorder import Pointer, Recorder
 else:

@@ -88,7 +88,7 @@ def test_the_trace_keeps_the_track_contract_and_holds_no_environment(tmp_path):
         assert re.fullmatch(entry["track"], row["track"]), row
         assert entry["always"].items() <= keys.items(), row
         seen.setdefault(name, {}).update(keys)
-    assert seen.keys() == contract.keys() - {"diagnostic", "gpu_op"}
+    assert seen.keys() == contract.keys() - {"diagnostic", "gpu_op", "gpu_idle"}
     for name, keys in seen.items():
         assert contract[name]["when_stored"].items() <= keys.items(), name
 

@@ -1,29 +1,24 @@
 """`wavelane.convert`: inputs to a Perfetto trace, or to one of the other formats."""
 
 import contextlib
-import functools
-import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
-from wavelane import filters
-from wavelane.api.capture import Capture, StrPath, load, reading
+from wavelane.api.capture import Capture, StrPath, load
+from wavelane.api.result import Conversion
 from wavelane.api.traces import DEFAULT_MAX_SLICES, write_perfetto
-from wavelane.clocks import Alignment
-from wavelane.diagnostics import Diagnostic, Problem, WavelaneError
+from wavelane.diagnostics import Problem, WavelaneError
 from wavelane.output import replacing
 from wavelane.readers.sources import Input
 from wavelane.threads import usable_cores
 from wavelane.timeline.att.options import Analyses, Detail, Options
-from wavelane.timeline.compose import Counts, Focus, Timeline
+from wavelane.timeline.compose import Counts, Timeline
 from wavelane.timeline.parts import MIN_SLICES
 
 if TYPE_CHECKING:
     from distributed import Client
 
-    from wavelane.cluster.outcome import Outcome
     from wavelane.readers.apitrace.run import Run
     from wavelane.readers.att.trace import Dispatch
 
@@ -39,28 +34,6 @@ LEFT_OUT = Problem(
     "none in a rocpd database.",
     loses_data=False,
 )
-
-
-@dataclass(frozen=True)
-class Conversion:
-    """What `convert` wrote. Sizes and counts include any `parts`; `path` is then the overview."""
-
-    path: Path
-    size_bytes: int
-    dispatches: int
-    api_records: int
-    waves: int
-    traced_waves: int
-    instructions: int
-    analyses: Analyses
-    """Those that were drawn, if `auto` had to choose."""
-    diagnostics: list[Diagnostic]
-    _focus: Focus | None = field(default=None, repr=False)
-    parts: list[Path] = field(default_factory=list)
-    ranks: list[Path] = field(default_factory=list)
-    """With a trace per rank: those traces, of which `path` is the overview."""
-    report: Path | None = None
-    manifest: Path | None = None
 
 
 def convert(
@@ -101,7 +74,9 @@ def convert(
         look |= {"wave_states": wave_states, "source_lines": source_lines, "analyses": analyses}
         look |= {"max_slices": max_slices, "jobs": 1 if scheduler is None else jobs or 1}
         where = (jobs or usable_cores()) if scheduler is None else scheduler
-        return _convert_ranks(inputs, Path(output), look, selection, where, progress)
+        from wavelane.api.ranks import convert_each
+
+        return convert_each(convert, inputs, Path(output), look, selection, where, progress)
     if isinstance(inputs, Capture) and selection:
         raise TypeError(f"give {', '.join(selection)} to load(), which made this Capture")
     opened = (
@@ -144,70 +119,6 @@ def convert(
             parts=parts,
             _focus=counts.focus,
         )
-
-
-def _convert_ranks(
-    inputs: Any,
-    path: Path,
-    look: dict[str, Any],
-    selection: dict[str, Any],
-    where: "int | str | Client",
-    progress: Callable[[float], None] | None,
-) -> Conversion:
-    from wavelane.cluster.job import convert_ranks
-
-    choice = {name: selection.pop(name) for name in load.__kwdefaults__ or () if name in selection}
-    choice["code_objects"] = [it.absolute() for it in _paths(choice.get("code_objects", ()))]
-    options = filters.make_options(**selection)
-    each = functools.partial(_convert_rank, choice, options, look)
-    with reading():
-        job = convert_ranks(
-            each, _paths(inputs), path, options.alignment, where, progress or (lambda _: None)
-        )
-    return Conversion(
-        path=path,
-        size_bytes=path.stat().st_size + sum(it.size_bytes for it in job.outcomes),
-        dispatches=sum(it.dispatches for it in job.outcomes),
-        api_records=sum(it.counts.api_records for it in job.outcomes),
-        waves=sum(it.counts.waves for it in job.outcomes),
-        traced_waves=sum(it.counts.traced_waves for it in job.outcomes),
-        instructions=sum(it.counts.instructions for it in job.outcomes),
-        analyses=look["analyses"],
-        diagnostics=job.diagnostics,
-        ranks=[job.folder / file.name for it in job.outcomes for file in it.files[:1]],
-        report=job.report,
-        manifest=job.manifest,
-    )
-
-
-def _convert_rank(
-    choice: dict[str, Any],
-    options: filters.Options,
-    look: dict[str, Any],
-    inputs: list[Path],
-    output: Path,
-) -> "Outcome":
-    """The one function that both local threads and Dask's workers run."""
-    from wavelane.cluster.outcome import Outcome
-    from wavelane.cluster.outline import outlines
-
-    with load(inputs, **choice) as capture, capture._reading():
-        capture._api_options = replace(options, alignment=Alignment())  # It moves the overview.
-        found = outlines(capture._runs, options)
-        it = convert(capture, output, **look)
-    counts = Counts(it.api_records, it.waves, it.traced_waves, it.instructions)
-    files = [it.path, *it.parts]
-    return Outcome(files, it.size_bytes, it.dispatches, counts, it.diagnostics, found)
-
-
-def _paths(given: Any) -> list[Path]:
-    items = given if isinstance(given, Iterable) and not isinstance(given, str | dict) else [given]
-    try:
-        return [Path(os.fspath(it)) for it in items]
-    except TypeError as error:
-        raise WavelaneError(
-            "a trace per rank takes files and folders.\nGive their paths."
-        ) from error
 
 
 def _affordable(dispatches: "list[Dispatch]") -> Analyses:

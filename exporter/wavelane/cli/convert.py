@@ -11,7 +11,7 @@ from wavelane.cli.options import Inputs, Look, Selection, Strict
 from wavelane.diagnostics import WavelaneError
 
 if TYPE_CHECKING:
-    from wavelane.api.conversion import Conversion
+    from wavelane.api.result import Conversion
 
 Format = Literal["perfetto", "chrome", "rocpd"]
 _DRAWN = {

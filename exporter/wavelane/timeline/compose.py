@@ -106,7 +106,12 @@ class Timeline:
                     ints([e.dispatch.id or 0 for e in own]), ints([arrows[e] for e in own])
                 )
             drawn = draw.draw(
-                self.runs, sink, api_options, self.diagnostics, by_run if arrows else None
+                self.runs,
+                sink,
+                api_options,
+                self.diagnostics,
+                by_run if arrows else None,
+                gaps=self.options.analyses != "none",
             )
             counts.api_records, covered = (
                 sum(drawn.slices.values()) + drawn.samples,

@@ -34,6 +34,7 @@ from wavelane.timeline.apitrace import counters, links
 from wavelane.timeline.apitrace.annotations import LabelTable, annotations_of
 from wavelane.timeline.apitrace.lanes import NO_LANE
 from wavelane.timeline.apitrace.tracks import Tracks, unused_pid
+from wavelane.timeline.findings.gaps import draw_gaps
 
 FIRST_ARROW = 2**61
 """Arrows from calls have ids from here up, and below 2^62. Lower ids are the caller's."""
@@ -70,7 +71,9 @@ def draw(
     options: Options,
     diagnostics: Diagnostics,
     arrows: Mapping[Run, Arrows] | None = None,
+    gaps: bool = False,
 ) -> Drawn:
+    """With `gaps`, each GPU also gets a row of its longest idle times."""
     drawn, pids, first_arrow = Drawn(), set[int](), FIRST_ARROW
     labels = LabelTable(sink, annotated=options.annotations)
     views = [view for view in selection.views(runs, options, diagnostics) if view.run.span]
@@ -79,6 +82,8 @@ def draw(
         tracks = Tracks(view, sink, drawn.pids[view.run])
         linker = links.Links(view.run, first_arrow)
         _Painter(view, sink, tracks, labels, linker, (arrows or {}).get(view.run), drawn).paint()
+        if gaps:
+            draw_gaps(sink, view, tracks.gpus)
         if arrows and view.run in arrows:
             drawn.processes[view.run] = tracks.process()
         first_arrow += len(linker)

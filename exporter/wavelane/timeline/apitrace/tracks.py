@@ -1,7 +1,9 @@
 """Which tracks a run has, and the row on which each record goes."""
 
 import shlex
-from pathlib import PurePosixPath
+from collections.abc import Sequence
+from itertools import takewhile
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -94,7 +96,7 @@ class Tracks:
             command = tuple(shlex.split(process.command))
         except ValueError:
             command = tuple(process.command.split())
-        name = PurePosixPath(command[0]).name if command else self._view.run.files[0].name
+        name = PurePosixPath(command[0]).name if command else _common_name(self._view.run.files)
         if process.host:
             name = f"{process.host} / {name}"
         if process.pid not in (None, self._pid):
@@ -130,6 +132,13 @@ class Tracks:
     def counter(self, name: str, unit: str | None, agent: int | None) -> int:
         parent = self.process() if agent is None else self.gpu(agent)
         return self.once(Track(name, parent, _LAST_RANK + 1, model.Counter(unit or "")))
+
+
+def _common_name(files: Sequence[Path]) -> str:
+    """One file's name, or the words that several start with, as in 1234_kernel_trace.csv."""
+    words = zip(*(file.name.split("_") for file in files), strict=False)
+    shared = [first for first, *_ in takewhile(lambda it: len(set(it)) == 1, words)]
+    return "_".join(shared) or files[0].name
 
 
 def _ends_on_device(name: str) -> bool:
