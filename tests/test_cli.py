@@ -146,7 +146,7 @@ def test_bad_usage_exits_2_and_writes_nothing(cli, demo, arguments, cause):
         ("a.att", random.Random(1).randbytes(4096), "is not a thread trace"),
         ("a.bin", random.Random(1).randbytes(4096), "is in no format"),
         ("a.zip", b"PK\x03\x04" + bytes(100), "cannot unpack"),
-        ("a.tar.gz", b"\x1f\x8b" + bytes(100), "cannot unpack"),
+        ("a.tar.gz", b"\x1f\x8b" + bytes(100), "cannot be read"),
         ("a_gfx942_code_object_id_1.out", b"\x7fELF", "has code objects but no thread trace"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

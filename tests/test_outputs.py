@@ -33,7 +33,7 @@ sys.addaudithook(hook)
 
 
 def program(prelude, *arguments, **options):
-    script = f"{prelude}\nimport wavelane.__main__"
+    script = f"{prelude}\nfrom wavelane.__main__ import start\nraise SystemExit(start())"
     command = [sys.executable, "-B", "-c", script, *map(str, arguments)]
     return subprocess.run(command, stderr=subprocess.PIPE, encoding="utf-8", **options)
 

@@ -38,6 +38,10 @@ class _Cache(FunctionCache):  # type: ignore[misc]
             return self._load_overload(signature, context)
         return None
 
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with contextlib.suppress(OSError):  # A full disk costs only the next run's time.
+            super().save_overload(signature, compiled)
+
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""

@@ -123,3 +123,8 @@ def test_stored_reports_compare_as_their_captures_do(cli, tmp_path):
     (tmp_path / "base.json").write_text(json.dumps(analyse(LOAD / "fast"), sort_keys=True))
     stored = cli("diff", "base.json", LOAD / "slow", "--format", "json")
     assert stored == cli("diff", LOAD / "fast", LOAD / "slow", "--format", "json")
+
+
+def test_a_capture_without_its_code_passes_against_itself(cli, demo):
+    next(demo.glob("*.out")).unlink()
+    assert cli("diff", demo, demo, "--fail-above", "1").status == 0

@@ -69,7 +69,7 @@ def _write_in_parts(
             "parts": [_described(part) for part in book.parts],
         }
         scratch = outputs.enter_context(replacing(manifest_path(path), inputs))
-        scratch.write_text(json.dumps(manifest, indent=2) + "\n")
+        scratch.write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
     return book.counts, paths
 
 

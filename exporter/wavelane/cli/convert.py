@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 Format = Literal["perfetto", "chrome", "rocpd"]
 _DRAWN = {
-    "all": "It shows loops, barrier verdicts, pipe lanes and arrows from loads to waits.",
-    "light": "It shows loops and barrier verdicts; --analyses all adds pipe lanes and wait arrows.",
+    "all": "All analyses are drawn: loops, barrier verdicts, pipe lanes and wait arrows.",
+    "light": "Loops and barrier verdicts are drawn; --analyses all adds pipes and wait arrows.",
 }
 _SUFFIXES: dict[Format, str] = {"perfetto": ".pftrace", "chrome": ".json", "rocpd": ".db"}
 

@@ -19,7 +19,7 @@ _OF_PROCESS = re.compile(
     re.IGNORECASE,
 )
 """The files of one process share what comes before and after the kind of their records."""
-_WHOLE = re.compile(r"(.+)\.(?:db|rpd|rgp|zip|tar|tgz|tar\.gz)", re.IGNORECASE)
+_WHOLE = re.compile(r"(.+)\.(?:db|rpd|rgp|zip|tar|tgz|tar\.(?:gz|bz2|xz))", re.IGNORECASE)
 _MOST_NAME_BYTES = 200
 
 

@@ -15,6 +15,7 @@ from wavelane.report.words import base_name
 
 DEFAULT_FIGURES: tuple[Figure, ...] = ("workgroup_cycles", "kernel_ns")
 _ALL_GPUS = "all GPU work"
+_ONLY_TEXT_LOST = ("code_missing", "ambiguous_code_object")  # Every time is still there.
 _NOTHING_TRACED = ("no_instructions", "no_waves")
 _Traces = list[tuple[Report, Kernel]]
 
@@ -177,6 +178,8 @@ def _doubts(changes: Sequence[Change]) -> Iterator[str]:
 def _losses(side: str, reports: Sequence[Report]) -> Iterator[str]:
     problems = (it for report in reports for it in report.diagnostics)
     lossy = {it.name: it for it in problems if it.loses_data or it.name in _NOTHING_TRACED}
+    for name in _ONLY_TEXT_LOST:
+        lossy.pop(name, None)
     return (f"The {side} is incomplete, in {it.file}: {it.message}" for it in lossy.values())
 
 

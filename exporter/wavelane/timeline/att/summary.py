@@ -53,7 +53,7 @@ def draw_summary(
     which waves run: for a single compute unit, as a strip of the largest activity of each moment.
     """
     starts, ends = ints(bounds[:1]), ints(bounds[1:])
-    labels = ints([_add_sentence(sink, axis, dispatch, spendings)])
+    labels = ints([_add_sentence(sink, axis, dispatch, spendings, is_whole=bounds == axis.bounds)])
     if strip and len(spendings) == 1:
         edges, top = _strip(spendings[0])
         edges, shown = axis.times(spendings[0].engine, edges), top >= 0
@@ -82,7 +82,9 @@ def _strip(spending: Spending) -> tuple[Ints, Ints]:
     return edges[changes], top[changes[:-1]]
 
 
-def _add_sentence(sink: Sink, axis: Axis, dispatch: Dispatch, spendings: Sequence[Spending]) -> int:
+def _add_sentence(
+    sink: Sink, axis: Axis, dispatch: Dispatch, spendings: Sequence[Spending], is_whole: bool
+) -> int:
     totals = sum((it.cycles.sum(axis=0) for it in spendings), np.zeros(len(Activity), np.int64))
     shares = ", ".join(f"{activity.text} {share:.0%}" for activity, share in largest(totals))
     shares = shares or f"no instructions {'shown' if dispatch.traced_engines else 'traced'}"
@@ -91,7 +93,8 @@ def _add_sentence(sink: Sink, axis: Axis, dispatch: Dispatch, spendings: Sequenc
     engines = [it.engine for it in spendings] if len(spendings) == 1 else dispatch.engines
     spans = [engine.chosen_span_cycles for engine in engines if engine.chosen_stays.any()]
     cycles = max((end - begin for begin, end in spans), default=0)
-    name = f"{kernels or 'no waves'}, {cycles:,} cycles: {shares} ({axis.note(dispatch)})"
+    extent = f"{cycles:,} cycles" if is_whole else "in this part"
+    name = f"{kernels or 'no waves'}, {extent}: {shares} ({axis.note(dispatch)})"
     columns = [
         Column("kernel", Coded.each(["\n".join(dispatch.chosen_kernels)])),
         Column("target", Coded.each([dispatch.target or ""])),

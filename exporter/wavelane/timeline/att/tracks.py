@@ -116,6 +116,9 @@ class FlatTracks:
             (engine, cu), Track(unit_name(engine, cu), self.others(engine), cu, _WAVES)
         )
 
+    def another_lane(self, track: int) -> int:
+        return self._sink.add_track(self._added[track])
+
     def path_to(self, track: int) -> list[str]:
         added = self._added.get(track)
         return [*self.path_to(added.parent), added.name] if added else []

@@ -35,7 +35,7 @@ class Rows:
             }
             places = {name: ints([number]) for name, number in place.items()}
             row = int(self._layout.slots(self._engine, places, True, Row.LOOPS)[0])
-            return self._sink.add_track(self._layout._added[row]) if depth else row
+            return self._layout.another_lane(row) if depth else row
 
         return self._each("loops", lane * MAX_DEPTH + depth, add)
 
