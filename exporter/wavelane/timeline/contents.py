@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from wavelane.model import Coded, Labels, Regions, Sink, Track, ints
 
 Span = tuple[str, int, int]
