@@ -177,7 +177,8 @@ def test_one_broken_database_among_good_ones_is_named_and_the_rest_converts(tmp_
     picture = Picture.of(tmp_path)
     assert [run.files for run in picture.runs] == [paths[:1], paths[2:]]
     assert [(it.problem.name, it.file) for it in picture.diagnostics] == [
-        ("unreadable_file", str(paths[1]))
+        ("unreadable_file", str(paths[1])),
+        ("repeated_run", str(paths[2])),
     ]
     assert picture.named("unreadable_file").args["file"] == paths[1].name
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from wavelane.diagnostics import Diagnostics, Problem, WavelaneError
 from wavelane.readers.apitrace.find import Found
+from wavelane.readers.apitrace.recognise import JOURNALS
 from wavelane.readers.att.code import is_code_object
 from wavelane.readers.att.find import is_buffer
 from wavelane.readers.att.names import parse_code_object_name
@@ -13,6 +14,7 @@ from wavelane.readers.sources import Sources
 NOT_A_CAPTURE = Problem(
     "not_a_capture", "This file is in no format that wavelane reads, and was left out."
 )
+_COMPANIONS = ("_kernel.txt", "-shm", *JOURNALS)
 _LISTED = 20
 _NEXT_STEP = "Give the output folder of rocprofv3, or an archive of it."
 
@@ -23,7 +25,7 @@ def note_unused(sources: Sources, found: Found, diagnostics: Diagnostics) -> Non
         it.file for it in diagnostics
     }
     for file in sources.files:
-        is_companion = file.path.name == "case.json" or file.path.name.endswith("_kernel.txt")
+        is_companion = file.path.name == "case.json" or file.path.name.endswith(_COMPANIONS)
         is_code = parse_code_object_name(file.path.name) or file.path.suffix == ".out"
         if not file.named or str(file.path) in known or is_companion or is_code:
             continue

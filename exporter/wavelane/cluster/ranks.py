@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wavelane.diagnostics import WavelaneError
-from wavelane.readers.apitrace.recognise import Format, recognise
+from wavelane.readers.apitrace.recognise import JOURNALS, Format, recognise
 from wavelane.readers.att.names import parse_folder_name
 from wavelane.readers.sources import natural_key
 
@@ -20,6 +20,7 @@ _OF_PROCESS = re.compile(
 )
 """The files of one process share what comes before and after the kind of their records."""
 _WHOLE = re.compile(r"(.+)\.(?:db|rpd|rgp|zip|tar|tgz|tar\.(?:gz|bz2|xz))", re.IGNORECASE)
+_BESIDE_DATABASE = re.compile(f"(?:{'|'.join(JOURNALS)}|-shm)$")
 _MOST_NAME_BYTES = 200
 
 
@@ -68,8 +69,9 @@ def _below(folder: Path) -> list[tuple[Path, list[Path]]]:
 def _by_process(files: Sequence[Path]) -> dict[Path, list[Path]]:
     found = defaultdict(list)
     for file in sorted(files):
-        match = _OF_PROCESS.fullmatch(file.name) or _WHOLE.fullmatch(file.name)
-        name = "_".join(filter(None, match.groups())) if match else file.name
+        name = _BESIDE_DATABASE.sub("", file.name)
+        if match := _OF_PROCESS.fullmatch(name) or _WHOLE.fullmatch(name):
+            name = "_".join(filter(None, match.groups()))
         found[file.with_name(name.strip(".") or "results")].append(file)
     return found
 

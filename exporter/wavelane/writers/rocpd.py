@@ -18,6 +18,7 @@ from wavelane.model import Ints, ints
 from wavelane.output import replacing
 from wavelane.readers.apitrace import arguments, columns, domains, selection
 from wavelane.readers.apitrace.columns import FLOAT, TEXT
+from wavelane.readers.apitrace.recognise import JOURNALS
 from wavelane.readers.apitrace.records import AGENT_COLUMNS
 from wavelane.readers.apitrace.rocpd_events import COLUMN_TYPES, FIELDS
 from wavelane.readers.apitrace.run import Run
@@ -50,6 +51,8 @@ def write_rocpd(runs: Sequence[Run], path: Path, options: Options, diagnostics: 
                 rocpd_schema.create_views(connection, [writer.suffix for writer in writers])
         except sqlite3.Error as error:
             raise WavelaneError(f"cannot write {path}: {error}.") from error
+    for suffix in JOURNALS:  # SQLite would apply those of the replaced database to the new one.
+        Path(f"{path.resolve()}{suffix}").unlink(missing_ok=True)
     return count
 
 

@@ -49,7 +49,12 @@ def load(
             refused.update({it.file: f"{it.file} cannot be read: {it.detail}" for it in damage})
         runs += found
     runs = _one_per_process(runs)
+    firsts: dict[frozenset[tuple[str, int, int]], Run] = {}
     for run in runs:
+        timed = {name: run.shelves[name] for name in run.categories}
+        content = frozenset((name, it.count, it.checksum) for name, it in timed.items())
+        if timed and (first := firsts.setdefault(content, run)).files != run.files:
+            diagnostics.add(problems.REPEATED_RUN, str(run.files[0]), detail=str(first.files[0]))
         if untimed := run.shelves.get(UNTIMED):
             diagnostics.add(problems.UNTIMED_DISPATCH, str(run.files[0]), untimed.count)
     return runs

@@ -44,7 +44,6 @@ class Pages:
         self._is_plain = (
             connection.execute("pragma encoding").fetchone() == ("UTF-8",)
             and not self._data[_RESERVED_BYTES_AT]
-            and not path.with_name(f"{path.name}-wal").exists()
         )
         self._scratch = ints([])
         self._trees: dict[str, _Tree | None] = {}

@@ -11,6 +11,18 @@ MALFORMED_ROW = Problem(
     "This file has rows that are not whole records, which are left out. It may have been cut "
     "short.",
 )
+OPEN_LAST_ROW = Problem(
+    "open_last_row",
+    "This file has no line end after its last row. If it was cut short, the last value of that row "
+    "may lack digits.",
+    loses_data=False,
+)
+REPEATED_RUN = Problem(
+    "repeated_run",
+    "This file holds the same records as another input, and both are drawn. Leave one out if it is "
+    "a copy, or was merged or converted from the other.",
+    loses_data=False,
+)
 BAD_TIMES = Problem(
     "bad_times",
     "This file has records that lack a time or end before they start, which are left out.",

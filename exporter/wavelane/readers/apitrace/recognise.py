@@ -2,8 +2,11 @@
 
 import contextlib
 import csv
+import os
 import re
+import shutil
 import sqlite3
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
@@ -19,6 +22,8 @@ TEXT_BYTES = 2**20
 """How much program output may come before the first record of a text trace."""
 TITLE_LINES = 50
 """How many lines may come before the header of a table."""
+JOURNALS = ("-journal", "-wal")
+"""How the names end of the files in which SQLite keeps unfinished work."""
 _INFLATE_ERROR = cast(type[Exception], isal_zlib.error)
 READ_ERRORS = (OSError, EOFError, _INFLATE_ERROR, sqlite3.Error)
 
@@ -98,11 +103,13 @@ def recognise(path: Path) -> Format | str | None:
             for opening, found in _OPENINGS.items():
                 if re.match(opening, head, re.DOTALL):
                     return found
-            if b"\0" in head or re.match(rb'\s*(\{\s*"|\[\s*[\[{"])', head):
+            head, binary, _ = head.partition(b"\0")  # A crash can leave zeros after the text.
+            if re.match(rb'\s*(\{\s*"|\[\s*[\[{"])', head):
                 return None
             if header := find_header(head):
                 return _table(header.names)
-            head += file.read(TEXT_BYTES)
+            if not binary:
+                head += file.read(TEXT_BYTES)
     except READ_ERRORS as error:
         raise WavelaneError(f"{error}. Copy or record it again.") from error
     except UnicodeDecodeError as error:  # SQLite's complaint quotes the damaged bytes.
@@ -118,12 +125,32 @@ def opened(path: Path) -> Iterator[BinaryIO]:
         yield igzip.open(file) if packed else file  # type: ignore[no-untyped-call]
 
 
-def connect(path: Path) -> contextlib.closing[sqlite3.Connection]:
-    """A read-only connection, which leaves nothing beside the file unless a journal is there."""
-    mode = "mode=ro" if path.with_name(f"{path.name}-wal").exists() else "immutable=1"
-    connection = sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)
-    connection.text_factory = lambda data: data.decode("utf-8", "replace")
-    return contextlib.closing(connection)
+@contextlib.contextmanager
+def connect(path: Path) -> Iterator[sqlite3.Connection]:
+    """A connection to one file that holds all that was committed. The input never changes.
+
+    SQLite has to write in order to recover what a killed writer left, so it does that in a copy.
+    """
+    path = path.resolve()
+    with contextlib.ExitStack() as stack:
+        beside = [path.with_name(path.name + suffix) for suffix in JOURNALS]
+        if journals := [it for it in beside if it.is_file() and it.stat().st_size]:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="wavelane-")))
+            for file in (path, *journals):
+                shutil.copyfile(file, folder / file.name)
+            path = folder / path.name
+            with contextlib.closing(sqlite3.connect(path)) as recovering:
+                recovering.execute("pragma synchronous = off")
+                recovering.execute("pragma journal_mode = delete")
+        connection = sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)
+        connection.text_factory = lambda data: data.decode("utf-8", "replace")
+        yield stack.enter_context(contextlib.closing(connection))
+
+
+def file_of(connection: sqlite3.Connection) -> Path:
+    """The file that `connect` opened, which may be a copy."""
+    query = "select cast(file as blob) from pragma_database_list where name = 'main'"
+    return Path(os.fsdecode(connection.execute(query).fetchone()[0]))
 
 
 def table_names(connection: sqlite3.Connection) -> list[str]:

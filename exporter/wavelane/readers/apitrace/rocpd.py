@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from wavelane.readers.apitrace import columns, domains
 from wavelane.readers.apitrace.columns import FLOAT, INT, TEXT
 from wavelane.readers.apitrace.pages import Pages
-from wavelane.readers.apitrace.recognise import connect, table_names
+from wavelane.readers.apitrace.recognise import connect, file_of, table_names
 from wavelane.readers.apitrace.records import AGENT_COLUMNS, Agent, Process, Stream
 from wavelane.readers.apitrace.rocpd_events import FIELDS, Events, json_field
 from wavelane.readers.apitrace.sqlite import Database, Select, empty, text
@@ -32,7 +32,8 @@ _ALLOCATION_NAME = """case when t.level = 'SCRATCH'
 
 def read(path: Path) -> Stream:
     with connect(path) as connection:
-        pages = Pages(path, connection) if path.stat().st_size >= DIRECT_FROM_BYTES else None
+        file = file_of(connection)
+        pages = Pages(file, connection) if file.stat().st_size >= DIRECT_FROM_BYTES else None
         pattern = re.compile(r"rocpd_(?:region|kernel_dispatch)(\w*)")
         matches = map(pattern.fullmatch, table_names(connection))
         for suffix in dict.fromkeys(match[1] for match in matches if match):

@@ -98,9 +98,22 @@ class _Reader:
         yield from damage
 
     def counters(self, path: Path) -> Stream:
-        """A row is one counter of one dispatch or, with a time of its own, one SPM sample."""
-        tables = []
+        tables: list[pa.Table] = []
+        yield from text.guarded(path, self._counter_rows(path, tables))
+        if tables:
+            table = columns.joined(tables)
+            _, row = columns.distinct(table["dispatch_id"], columns.get(table, "guid", TEXT))
+            firsts = table.take(np.unique(row, return_index=True)[1])
+            firsts = columns.put(firsts, domain="KERNEL_DISPATCH")
+            firsts = columns.without(firsts, "counter", "value")
+            self.dispatches.append(with_counters(firsts, row, table["counter"], table["value"]))
+
+    def _counter_rows(self, path: Path, tables: list[pa.Table]) -> Stream:
+        """A row is one SPM sample, with a time of its own, or else one counter of one dispatch."""
         for table in map(self._parsed, text.rows(path, self.damage)):
+            if nameless := table["counter"].null_count:
+                yield Damage(problems.MALFORMED_ROW, path, nameless, "no counter name")
+                table = table.filter(table["counter"].is_valid())
             if "time" in table.column_names:
                 kept = {"guid", "pid", "agent", "value"}.intersection(table.column_names)
                 yield columns.put(
@@ -113,13 +126,6 @@ class _Reader:
             elif len(table):
                 text.require(table, FIELDS, "dispatch_id", "name")
                 tables.append(columns.put(table, name=columns.coded(table["name"])))
-        if tables:
-            table = columns.joined(tables)
-            _, row = columns.distinct(table["dispatch_id"], columns.get(table, "guid", TEXT))
-            firsts = table.take(np.unique(row, return_index=True)[1])
-            firsts = columns.put(firsts, domain="KERNEL_DISPATCH")
-            firsts = columns.without(firsts, "counter", "value")
-            self.dispatches.append(with_counters(firsts, row, table["counter"], table["value"]))
 
     def records(self, path: Path, counted: CountedDispatches) -> Stream:
         for table in map(self._parsed, text.rows(path, self.damage)):

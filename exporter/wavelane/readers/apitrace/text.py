@@ -17,6 +17,7 @@ from wavelane.readers.apitrace.records import Damage, Stream
 BLOCK_BYTES = 2**23
 """How much text is parsed at once, and so the most that one row of a table may take."""
 
+_LINE_ENDS = (b"\n", b"\r")
 _PARSE_ERRORS: tuple[type[Exception], ...]
 _PARSE_ERRORS = (*READ_ERRORS, ValueError, OverflowError, pa.ArrowException)
 
@@ -76,7 +77,7 @@ def rows(path: Path, damage: list[Damage]) -> Iterator[pa.Table]:
 
     with opened(path) as file:
         file.read(header.end)
-        while block := _whole_rows(file):
+        for block in _blocks(file):
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(block),
                 pyarrow.csv.ReadOptions(
@@ -87,8 +88,19 @@ def rows(path: Path, damage: list[Damage]) -> Iterator[pa.Table]:
             )
             table = pa.table({it: pc.ascii_trim_whitespace(table[at]) for it, at in named.items()})
             longest = pc.max_element_wise(*map(pc.binary_length, table.columns))
-            yield table.filter(pc.greater(longest, 0))
+            table = table.filter(pc.greater(longest, 0))
+            if not block.endswith(_LINE_ENDS):
+                damage.append(Damage(problems.OPEN_LAST_ROW, path, min(len(table), 1)))
+            yield table
     damage.append(Damage(problems.MALFORMED_ROW, path, len(malformed), "".join(malformed)))
+
+
+def _blocks(file: Any) -> Iterator[bytes]:
+    """A last row that may be cut comes alone, so that half a number cannot spoil the others."""
+    while block := _whole_rows(file):
+        end = max(map(block.rfind, _LINE_ENDS)) + 1
+        is_quoted = end < len(block) and block.count(b'"', 0, end) % 2
+        yield from [block] if is_quoted else filter(None, (block[:end], block[end:]))
 
 
 def _whole_rows(file: Any) -> bytes:
@@ -121,6 +133,7 @@ def require(table: pa.Table, fields: Fields, *needed: str) -> None:
 def with_counter_columns(rows: pa.Table, fields: Fields) -> pa.Table:
     """Kernels from a table in which every column that `fields` does not name is a counter."""
     table, rest = known(rows, fields)
+    require(table, fields, "name")
     values = {name: columns.parsed(texts, columns.FLOAT, name) for name, texts in rest.items()}
     table = columns.put(columns.without(table, "unused"), domain="KERNEL_DISPATCH")
     return arguments.attach(table, *arguments.of_columns(values, arguments.COUNTER))
