@@ -66,7 +66,7 @@ def _read(
 def _records(path: Path, batches: Iterator[pa.Table]) -> Stream:
     markers = []
     for rows in batches:
-        if "dispatch_id" in map(str.lower, rows.column_names):
+        if any(name.lower().replace(" ", "_") == "dispatch_id" for name in rows.column_names):
             yield text.with_counter_columns(rows, _KERNELS)
             continue
         table, _ = text.known(rows, _TRACED)

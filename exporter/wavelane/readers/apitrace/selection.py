@@ -101,11 +101,7 @@ class View:
     def _is_chosen(self, names: pa.Array, agents: pa.Array) -> Flags:
         pairs, codes = columns.distinct(names, agents)
         chosen = {(it.name.lower(), it.device) for it in self.options.counters}
-        found = []
-        for name, key in pairs:
-            index = self.run.process.agent(key).type_index
-            devices = (None, key if index is None else index)
-            found.append(any((_counter_name(name), device) in chosen for device in devices))
+        found = [not chosen.isdisjoint(_counter_keys(self.run, *pair)) for pair in pairs]
         return np.array(found, np.bool_)[codes]
 
 
@@ -143,6 +139,12 @@ def _counter_name(name: str) -> str:
     return name.partition("[")[0].lower()
 
 
+def _counter_keys(run: Run, name: str, agent: int | None) -> list[tuple[str, int | None]]:
+    """The choices, as a name and a device, that select a counter of an agent."""
+    index = None if agent is None else run.process.agent(agent).type_index
+    return [(_counter_name(name), it) for it in (None, agent if index is None else index)]
+
+
 def _check_domains(runs: Sequence[Run], options: Options) -> None:
     choices = {*domains.ROCM_DOMAINS, "host", "user", domains.COUNTER}
     for run in runs:
@@ -155,14 +157,19 @@ def _check_domains(runs: Sequence[Run], options: Options) -> None:
 
 
 def _note_missing_counters(runs: Sequence[Run], options: Options, diagnostics: Diagnostics) -> None:
-    missing = {it.name.lower(): it.name for it in options.counters}
+    missing = {
+        (it.name.lower(), it.device): it.name + f":device={it.device}" * (it.device is not None)
+        for it in options.counters
+    }
     for run in runs if missing else ():
         for tables in (run.batches([domains.KERNEL, domains.COUNTER]), run.untimed()):
             for table in tables:
-                names = [*columns.coded(table["name"]).dictionary.to_pylist()]
-                names += pc.unique(arguments.flat(table)["name"]).to_pylist()
-                for name in names:
-                    missing.pop(_counter_name(name), None)
+                agents = columns.get(table, "agent")
+                own = arguments.of_type(table, arguments.COUNTER)
+                pairs = columns.distinct(table["name"], agents)[0]
+                pairs += columns.distinct(own["name"], agents.take(own["row"]))[0]
+                for key in (key for pair in pairs for key in _counter_keys(run, *pair)):
+                    missing.pop(key, None)
                 if not missing:
                     return
     if runs:

@@ -87,6 +87,27 @@ def summary(run: Run) -> dict[str, Any]:
     }
 
 
+def summaries(
+    runs: Sequence[Run], options: Options, diagnostics: Diagnostics
+) -> list[dict[str, Any]]:
+    """The `summary` of each run, whose categories count only the records that the filters keep."""
+    found = [summary(run) for run in runs]
+    if options == Options():
+        return found
+    for entry, view in zip(found, selection.views(runs, options, diagnostics), strict=True):
+        totals: dict[str, dict[str, int]] = {}
+        entry["untimed_dispatches"] = 0
+        for table in view.selected([*{*view.run.categories, domains.KERNEL}]):
+            timed = table.filter(columns.get(table, "start").is_valid())
+            entry["untimed_dispatches"] += len(table) - len(timed)
+            for (category,), rows in columns.groups(timed, timed["category"]) if len(timed) else ():
+                total = totals.setdefault(category, {"count": 0, "total_ns": 0})
+                total["count"] += len(rows)
+                total["total_ns"] += pc.sum(pc.subtract(rows["end"], rows["start"])).as_py()
+        entry["categories"] = dict(sorted(totals.items()))
+    return found
+
+
 def table_batches(
     runs: Sequence[Run], name: str, options: Options, diagnostics: Diagnostics
 ) -> Iterator[Batch]:
