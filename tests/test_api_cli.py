@@ -9,6 +9,7 @@ import jsonschema
 import pytest
 
 import wavelane
+from tests.apitrace import inputs
 from tests.corpus import REPOSITORY, cases
 from tests.perfetto.engine import query, tuples
 
@@ -108,3 +109,49 @@ def test_the_longest_gaps_of_a_gpu_are_drawn_unless_analyses_are_off(run, tmp_pa
     for analyses, expected in [("auto", [(400, 500, "softmax")]), ("none", [])]:
         wavelane.convert(run, trace := tmp_path / "t.pftrace", analyses=analyses)
         assert tuples(query(trace, gaps)[0]) == expected
+
+
+def test_an_overview_never_replaces_a_file_in_a_ranks_folder(cli, run):
+    before = (path := run / "7_kernel_trace.csv").read_bytes()
+    status, _, err = cli("convert", run, "--per-input", "-o", path)
+    assert status == 2 and "is an input" in err and path.read_bytes() == before
+
+
+@pytest.mark.parametrize("content", [b"", b"\xff" * 5000, b"version https://git-lfs.github.com"])
+@pytest.mark.parametrize("name", ["8_results.db", "trace.rpd", "8_kernel_trace.csv"])
+def test_a_lost_trace_in_a_folder_is_named_and_the_rest_converts(cli, run, name, content):
+    (run / "notes.txt").write_bytes(content)
+    (run / name).write_bytes(content)
+    status, out, err = cli("convert", run, "--strict")
+    assert status == 1 and name in err and "notes.txt" not in err and "3 API records" in out
+
+
+def test_hard_inputs_keep_their_times_processes_and_arguments(cli):
+    late = 2**53 + 1
+    for rank in range(12):
+        db = inputs.Rocpd()
+        db.region("HIP_RUNTIME_API", "load", late, late + 1, rank + 1, [("s", "char*", b"a\xffb")])
+        db.kernel("long", late + 2, late + 102 + rank, rank + 1)
+        db.kernel("short", late + 12, late + 22)
+        db.write(Path(f"job/{rank}/7_results.db"))
+    Path("job/0/8_results.db").write_bytes(Path("job/0/7_results.db").read_bytes()[:6000])
+    inputs.write_lines(
+        Path("job/9_roctx_trace.txt"), f'{late} 9:9 2:0:""', f'{late} 9:9 0:0:"mark"'
+    )
+    status, _, err = cli("convert", "job")
+    assert status == 0 and "8_results.db" in err and "never began" in err
+    kernels, calls, arrows, marks = map(
+        tuples,
+        query(
+            "job.pftrace",
+            f"""select ts - {late} ts, dur, depth from slice where category = 'kernel_dispatch'
+                order by 1, 2""",
+            """select count(distinct upid), extract_arg(arg_set_id, 'debug.s') from slice
+               join thread_track t on t.id = track_id join thread using (utid)
+               where slice.name = 'load' group by 2""",
+            "select count(*) from flow",
+            "select name from slice where category = 'marker_api'",
+        ),
+    )
+    assert kernels == [(2, 100 + rank, 0) for rank in range(12)] + [(12, 10, 0)] * 12
+    assert (calls, arrows, marks) == ([(12, "a\ufffdb")], [(12,)], [("mark",)])

@@ -57,6 +57,8 @@ def convert_ranks(
     ]
     folder, report_path, manifest_path = paths
     files = [file for rank in ranks for file in rank.inputs]
+    if overview.suffix != ".pftrace" and overview.exists():  # Else no folder's capture is at stake.
+        files += [file for it in files if it.is_dir() for file in it.rglob(f"*{overview.suffix}")]
     with contextlib.ExitStack() as outputs:  # An output that cannot be written stops the job now.
         scratch = {
             path: outputs.enter_context(replacing(path, files))

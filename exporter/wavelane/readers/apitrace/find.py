@@ -22,6 +22,12 @@ _PART_NAMES = {
 }
 """Formats that spread a process over files whose names differ only in this part."""
 _PART_NAMES[Format.ROCPROFV2_TEXT] = _PART_NAMES[Format.ROCPROFV2_CSV]
+_TRACE_NAME = re.compile(
+    rf"(.*(results\.db|\.rpd|({_PART_NAMES[Format.ROCPROFV3_CSV]})\.csv)|rocpd.*\.db)(\.gz)?",
+    re.IGNORECASE,
+)
+"""Only a profiler names a file like this, so among traces it is missed if it holds none."""
+_DATABASE_NAME = re.compile(r"(?!thumbs\.db).*\.db", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -35,20 +41,27 @@ def find_runs(files: Iterable[Path], diagnostics: Diagnostics) -> Found:
     """Read every API trace among `files`, and pass over the rest."""
     sources: dict[tuple[Format, Path], list[Path]] = defaultdict(list)
     refused: dict[Path, str] = {}
+    lost: dict[Path, str] = {}
     for path in files:
         try:
             found = recognise(path)
         except WavelaneError as error:
             diagnostics.add(problems.UNREADABLE_FILE, str(path), detail=str(error))
-            found = f"cannot be read: {error}"
+            refused[path] = f"{path} cannot be read: {error}"
+            continue
         if isinstance(found, Format):
             part = _PART_NAMES.get(found)
             name = re.sub(part, "*", path.name.lower().removesuffix(".gz")) if part else path.name
             sources[found, path.parent / name].append(path)
-        elif found:
+            continue
+        if found:
             refused[path] = f"{path} {found}"
+        if _TRACE_NAME.fullmatch(path.name) or (not found and _DATABASE_NAME.fullmatch(path.name)):
+            lost[path] = found or "is empty or damaged. Copy or record it again."
     if not sources:
         return Found([], refused)
+    for path, cause in lost.items():
+        diagnostics.add(problems.UNREADABLE_FILE, str(path), detail=f"it {cause}")
 
     from wavelane.readers.apitrace.load import load
 
