@@ -155,3 +155,9 @@ def test_hard_inputs_keep_their_times_processes_and_arguments(cli):
     )
     assert kernels == [(2, 100 + rank, 0) for rank in range(12)] + [(12, 10, 0)] * 12
     assert (calls, arrows, marks) == ([(12, "a\ufffdb")], [(12,)], [("mark",)])
+
+
+def test_info_follows_the_filters(cli, run):
+    [entry] = json.loads(cli("info", run, "--json", "--domains", "hip_api").out)["api_traces"]
+    assert list(entry["categories"]) == ["hip_api"]
+    assert cli("info", run, "--domains", "nope").status == 2

@@ -26,6 +26,11 @@ COUNT = """async () => {
         "select count(*) n from slice where category glob 'inst.*'");
     return Number(result.iter({}).get('n'));
 }"""
+ZOOMED = """() => {
+    const shown = app.trace.timeline.visibleWindow.duration;
+    const group = app.trace.workspace.flatTracks.find(it => it.name.includes("CU1 (traced)"));
+    return 1000 < shown && shown < 6000 && group.expanded;
+}"""
 pytestmark = pytest.mark.xdist_group("port 9001")
 
 
@@ -38,6 +43,7 @@ def wavelane_open(*arguments, **environment):
         "wavelane",
         "open",
         FIXTURES / "demo",
+        FIXTURES / "gfx11",  # With two groups, the UI expands neither by itself.
         "--no-browser",
         *arguments,
     ]
@@ -89,7 +95,8 @@ def test_the_ui_fetches_the_trace(ui, page):
             pytest.skip("another program has port 9001")
         page.goto(url)
         page.wait_for_function(LOADED)
-        assert page.evaluate(COUNT) == 4928
+        page.wait_for_function(ZOOMED, timeout=20_000)
+        assert page.evaluate(COUNT) == 4928 + 468
 
 
 def test_with_the_port_taken_a_page_posts_the_trace(ui, page, taken_port):
@@ -98,7 +105,8 @@ def test_with_the_port_taken_a_page_posts_the_trace(ui, page, taken_port):
         with page.expect_popup() as popup:
             page.click("button")
         popup.value.wait_for_function(LOADED)
-        assert popup.value.evaluate(COUNT) == 4928
+        popup.value.wait_for_function(ZOOMED, timeout=20_000)
+        assert popup.value.evaluate(COUNT) == 4928 + 468
     assert f"Port {taken_port} is taken" in messages[0]
 
 

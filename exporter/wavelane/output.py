@@ -9,13 +9,17 @@ from pathlib import Path
 from wavelane.diagnostics import WavelaneError
 
 
+def refuse_inputs(path: Path, inputs: Iterable[Path]) -> None:
+    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+        raise WavelaneError(f"{path} is an input.\nName another file as the output.")
+
+
 @contextmanager
 def replacing(path: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """Yield a scratch file to fill, which replaces `path` if the block succeeds."""
     if path.exists() and not path.is_file():
         raise WavelaneError(f"{path} is not a regular file.\nName a file as the output.")
-    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
-        raise WavelaneError(f"{path} is an input.\nName another file as the output.")
+    refuse_inputs(path, inputs)
     target = path.resolve()
     scratch = target.with_name(f".wavelane-{secrets.token_hex(6)}.part")
     try:

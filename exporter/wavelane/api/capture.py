@@ -132,9 +132,9 @@ class Capture:
             thread_traces = [doctor.describe(it, has_kernels) for it in self._dispatches]
             api_traces = []
             if self._runs:
-                from wavelane.readers.apitrace.tables import summary
+                from wavelane.readers.apitrace.tables import summaries
 
-                api_traces = [summary(run) for run in self._runs]
+                api_traces = summaries(self._runs, self._api_options, self._diagnostics)
             for entry in api_traces:
                 entry["files"] = [self._sources.as_named(file) for file in entry["files"]]
         return {

@@ -9,7 +9,7 @@ from wavelane.api.capture import Capture, StrPath, load
 from wavelane.api.result import Conversion
 from wavelane.api.traces import DEFAULT_MAX_SLICES, write_perfetto
 from wavelane.diagnostics import Problem, WavelaneError
-from wavelane.output import replacing
+from wavelane.output import refuse_inputs, replacing
 from wavelane.readers.sources import Input
 from wavelane.threads import usable_cores
 from wavelane.timeline.att.options import Analyses, Detail, Options
@@ -157,9 +157,10 @@ def _write_chrome(timeline: Timeline, path: Path, capture: Capture) -> Counts:
         return timeline.draw(writer)
 
 
-def _write_rocpd(timeline: Timeline, path: Path, _: Capture) -> Counts:
+def _write_rocpd(timeline: Timeline, path: Path, capture: Capture) -> Counts:
     from wavelane.writers.rocpd import write_rocpd
 
+    refuse_inputs(path, capture._paths)
     return Counts(write_rocpd(timeline.runs, path, timeline.api_options, timeline.diagnostics))
 
 

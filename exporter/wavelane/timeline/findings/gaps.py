@@ -15,7 +15,8 @@ _DESCRIPTION = "Each is named by the call or range that the launching thread was
 def draw_gaps(sink: Sink, view: View, gpus: Mapping[int | None, int]) -> None:
     """`gpus` has the group of each agent."""
     for agent, activity in gpu_activity(view).items():
-        if agent not in gpus or not (gaps := activity.longest):
+        is_cpu = agent is not None and view.run.process.agent(agent).kind == "CPU"
+        if is_cpu or agent not in gpus or not (gaps := activity.longest):
             continue
         names = [f"idle: {host[0]}" if (host := gap.host) else "idle" for gap in gaps]
         first = add_plain_labels(sink, "gpu_idle", names, [Colour.WAIT] * len(gaps))
