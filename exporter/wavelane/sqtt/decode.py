@@ -104,6 +104,7 @@ class Decoder:
         waves.put(rows, batch.waves)
         self._current[live] = waves[len(retired) :]
         self._builder.retired = self._builder.other_simd = 0
+        lanes.rewind(self._lanes)
         for released, ring in zip(self._released, ("records", "states"), strict=True):
             span = self._current[ring]
             released[:] = np.where(self._lanes["live"], span["first"], span["top"])

@@ -15,6 +15,7 @@ from wavelane.sqtt.records import Category, State
 
 REACH = 1024
 """A token can change only this many of its wave's newest records."""
+_REWIND_MARGIN = 64
 RECORD_RING = 1 << 17
 STATE_RING = 1 << 18
 NOWHERE = -1
@@ -180,3 +181,28 @@ def retire(builder: jit.Struct, retired: NDArray[Any], lane: jit.Struct) -> None
         retired[builder.retired] = lane.wave
         builder.retired += 1
         lane.live = False
+
+
+@jit.kernel
+def rewind(lanes: NDArray[Any]) -> None:
+    """Move the records that each lane still holds to the start of its ring.
+
+    A lane then uses only as much of its ring as one batch fills, which mostly stays in the cache.
+    """
+    for row in range(len(lanes)):
+        lane = lanes[row]
+        wave, span = lane.wave, lane.wave.records
+        # A few released records come along, since removals can bring them back within reach.
+        oldest = (span.first if lane.live else span.top) - _REWIND_MARGIN
+        offset, count = oldest % RECORD_RING, span.top - oldest
+        if offset < count or offset + count > RECORD_RING:
+            continue
+        for index in range(count):
+            lane.records[index] = lane.records[offset + index]
+        shift = RECORD_RING - offset
+        span.first, span.top = span.first + shift, span.top + shift
+        wave.first_index, lane.untyped = wave.first_index + shift, lane.untyped + shift
+        for op in range(len(lane.last_of_op)):
+            lane.last_of_op[op] += shift * (lane.last_of_op[op] != 0)
+        for index in range(wave.anchors.first, wave.anchors.top):
+            lane.anchors[index % RECORD_RING].index += shift

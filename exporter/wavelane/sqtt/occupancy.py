@@ -91,7 +91,7 @@ class Occupancy:
         """
         layout, time = self.header.layout, self.tokens["time"]
         rows = np.flatnonzero(self.matches["starts"] | self.matches["orphan"])
-        tokens, matches = self.tokens[rows], self.matches[rows]
+        tokens, matches = self.tokens.take(rows), self.matches.take(rows)
         closed_by = np.where(matches["orphan"], rows, matches["closed_by"])
         has_launch = matches["launch"] != _NONE
         has_group = (tokens["kind"] == Kind.WAVE_START_EXT) & (

@@ -163,18 +163,22 @@ def build(
 ) -> None:
     builder = builders[0]
     ranks_slots = fields[Kind.VALU_RANKED.value].what != 0
+    valu_slot = fields[Kind.VALU.value].slot
     for row in range(len(tokens)):
         token = tokens[row]
         kind, word, time = token.kind, token.word, token.time
-        field = fields[unsigned(kind)]
-        slot = unsigned(bits(word, field.slot))
-        if kind == Kind.VALU or kind == Kind.VALU_RANKED:
-            if ranks_slots:
-                slot = builder.recent[_RANK_OF_CODE[bits(word, field.what)]]
-                _promote(builder, slot)
-            lane = lanes[unsigned(slot)]
+        if kind == Kind.VALU:  # Most tokens are, so they go first.
+            lane = lanes[unsigned(bits(word, valu_slot))]
             if _is_present(lane, time):
                 _execute(lane, Category.VALU.value, 1, time)
+            continue
+        field = fields[unsigned(kind)]
+        slot = unsigned(bits(word, field.slot))
+        if kind == Kind.VALU_RANKED:
+            slot = builder.recent[_RANK_OF_CODE[bits(word, field.what)]]
+            _promote(builder, slot)
+            if _is_present(lanes[slot], time):
+                _execute(lanes[slot], Category.VALU.value, 1, time)
         elif kind == Kind.INST:
             code = bits(word, field.op)
             op = ops[unsigned(code)]

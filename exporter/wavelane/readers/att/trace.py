@@ -33,7 +33,7 @@ class Totals:
     waves: int = 0
     instructions: int = 0
     without_pc: int = 0
-    launches: list[Ints] = field(default_factory=list)
+    launches: list[Ints] = field(default_factory=list, repr=False)
     """In batches: the numbers of the waves, and the positions of their stays."""
 
 
