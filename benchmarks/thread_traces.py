@@ -14,6 +14,7 @@ import tempfile
 import time
 import zlib
 from collections.abc import Callable
+from concurrent.futures import Executor, ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,13 +48,15 @@ def cpu_seconds(work: Callable[[], object]) -> float:
     return time.process_time() - started
 
 
-def count_instructions(folder: Path) -> int:
-    """Decode and stitch everything, and keep nothing."""
-    dispatches = wavelane.load(folder)._dispatches
-    return sum(engine.totals.instructions for it in dispatches for engine in it.engines)
+def decode(folder: Path) -> tuple[float, int]:
+    """Decode and stitch everything, and keep nothing. Return the CPU time and the instructions."""
+    started = time.process_time()
+    engines = [engine for it in wavelane.load(folder)._dispatches for engine in it.engines]
+    instructions = sum(engine.totals.instructions for engine in engines)
+    return time.process_time() - started, instructions
 
 
-def against_amd(corpus: Path, scratch: Path, rounds: int) -> None:
+def against_amd(corpus: Path, scratch: Path, rounds: int, apart: Executor) -> None:
     sample = next(corpus.glob("sqtt/gfx9/gfx950_torch/*/*_0_1.att")).read_bytes()
     output = scratch / "t.pftrace"
     print(
@@ -62,11 +65,11 @@ def against_amd(corpus: Path, scratch: Path, rounds: int) -> None:
     for name, large in LARGE.items():
         folder = make_capture(corpus, large, scratch / name)
         convert = ("convert", folder, "-o", output, "--max-slices", 0)
-        instructions, _ = count_instructions(folder), run(*convert)
+        (_, instructions), _ = apart.submit(decode, folder).result(), run(*convert)
         yardsticks, decodes, alone, pair = [], [], [], []
         for _ in range(rounds):
             yardsticks += [cpu_seconds(lambda: zlib.compress(sample, 6)) for _ in range(3)]
-            decodes.append(cpu_seconds(lambda folder=folder: count_instructions(folder)))
+            decodes.append(apart.submit(decode, folder).result()[0])
             alone.append(run(*convert, "--jobs", 1))
             pair.append(run(*convert, "--jobs", 2))
         amd_s, decode_s, convert_s = (
@@ -115,9 +118,10 @@ if __name__ == "__main__":
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--scale", action="store_true", help="measure memory at ten times the size")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
+    # A child's peak memory starts at its parent's, so this process must not decode.
+    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1) as apart:
         if arguments.scale:
             at_scale(arguments.corpus, Path(folder))
         else:
             start_up(Path(folder), arguments.rounds)
-            against_amd(arguments.corpus, Path(folder), arguments.rounds)
+            against_amd(arguments.corpus, Path(folder), arguments.rounds, apart)
