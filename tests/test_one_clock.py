@@ -30,7 +30,7 @@ def kernel_trace(folder, *kernels, prefix="demo"):
         f"KERNEL_DISPATCH,2,1,{number},{name},{number},{START_NS + start},{START_NS + end}"
         for number, name, start, end in kernels
     ]
-    (folder / f"{prefix}_kernel_trace.csv").write_text("\n".join([HEADER, *rows]))
+    (folder / f"{prefix}_kernel_trace.csv").write_text("\n".join([HEADER, *rows, ""]))
 
 
 def problems(result):
@@ -133,7 +133,9 @@ def test_without_samples_the_rate_is_given_or_fitted_but_never_made_up(tmp_path)
     kernel_trace(tmp_path, (1, "k", 0, 8002))
     wavelane.convert(tmp_path, trace)
     assert "stretching" in query(trace, CLOCK)[0][0]["source"]
-    agents = "Node_Id,Logical_Node_Id,Agent_Type,Name,Max_Engine_Clk_Fcompute\n2,2,GPU,gfx1100,1000"
+    agents = (
+        "Node_Id,Logical_Node_Id,Agent_Type,Name,Max_Engine_Clk_Fcompute\n2,2,GPU,gfx1100,1000\n"
+    )
     (tmp_path / "demo_agent_info.csv").write_text(agents)
     wavelane.convert(tmp_path, trace)
     waves, [clock] = query(trace, WAVES, CLOCK)

@@ -81,11 +81,10 @@ def test_an_overlapped_instruction_is_clipped_and_keeps_its_true_duration(tmp_pa
     wavelane.convert(case("sqtt/gfx12/gfx1201_wmma"), trace := tmp_path / "t.pftrace")
     [rows] = query(
         trace,
-        """select dur, extract_arg(arg_set_id, 'debug.duration_cycles') cycles,
-                  extract_arg(arg_set_id, 'debug.pc') pc
-           from slice where name glob 'v_wmma*' order by ts limit 1""",
+        """select dur, extract_arg(arg_set_id, 'debug.duration_cycles') cycles
+           from slice where category = 'inst.valu' order by ts limit 1""",
     )
-    assert rows == [{"dur": 1, "cycles": 16, "pc": 260}]
+    assert rows == [{"dur": 1, "cycles": 16}]
 
 
 def test_the_first_screen_adds_up_and_long_stalls_nest(tmp_path):

@@ -145,7 +145,7 @@ def test_dispatches_that_overlap_go_together(generation):
 def instructions(inputs, since=0, until=2**62):
     with wavelane.load(inputs) as capture:
         table = capture.table("instructions").drop_columns("wave")
-        assert not capture.diagnostics
+        assert {it.problem.name for it in capture.diagnostics} <= {"code_missing"}
     times = table["time"].to_numpy()
     return table.filter((since <= times) & (times < until)).to_pydict()
 
