@@ -161,3 +161,9 @@ def test_info_follows_the_filters(cli, run):
     [entry] = json.loads(cli("info", run, "--json", "--domains", "hip_api").out)["api_traces"]
     assert list(entry["categories"]) == ["hip_api"]
     assert cli("info", run, "--domains", "nope").status == 2
+
+
+@pytest.mark.parametrize(("version", "status"), [(1, 0), (2, 2)])
+def test_a_settings_file_of_a_later_version_is_refused(cli, run, version, status):
+    Path("a.toml").write_text(f'version = {version}\ndomains = ["hip_api"]')
+    assert cli("info", run, "--config", "a.toml").status == status

@@ -5,7 +5,6 @@ import functools
 import http.client
 import os
 import shutil
-import signal
 import socket
 import subprocess
 import sys
@@ -55,7 +54,7 @@ def wavelane_open(*arguments, **environment):
         try:
             yield next(line.strip() for line in run.stdout if line.startswith("http")), messages
         finally:
-            run.send_signal(signal.SIGINT if os.name == "posix" else signal.SIGTERM)
+            run.terminate()  # Not SIGINT, which a test run in the background hands down ignored.
             messages.append(run.communicate()[1])
     assert "Traceback" not in messages[0]
 

@@ -12,6 +12,7 @@ from wavelane.diagnostics import WavelaneError
 from wavelane.filters import rocprof_sys
 from wavelane.filters.options import CounterChoice, Operations, Options, Setting
 
+CONFIG_VERSION = 1
 MAX_FILE_BYTES = 2**22
 _NUMBERINGS = ("absolute", "relative", "type-relative")
 _UNITS = {"": 1, "ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
@@ -32,7 +33,7 @@ def make_options(
     The keys of `flags` are those of the command line with `_` for `-`.
     """
     files: list[tuple[Path | None, Callable[[str], Mapping[str, Any]]]]
-    files = [(rocprof_sys_config, rocprof_sys.settings_in), (config, tomllib.loads)]
+    files = [(rocprof_sys_config, rocprof_sys.settings_in), (config, _toml_settings)]
     chosen: dict[str, Any] = {}
     for layer in [
         *(_from_file(Path(path), parse) for path, parse in files if path),
@@ -47,6 +48,13 @@ def make_options(
         chosen.pop("align_start", False), chosen.pop("align_marker", None), chosen.pop("offset", ())
     )
     return Options(**chosen, alignment=alignment)
+
+
+def _toml_settings(text: str) -> Mapping[str, Any]:
+    settings = tomllib.loads(text)
+    if (version := settings.pop("version", CONFIG_VERSION)) != CONFIG_VERSION:
+        raise WavelaneError(f"it has version {version!r}, not {CONFIG_VERSION}.\nUpgrade wavelane.")
+    return settings
 
 
 def _from_file(path: Path, parse: Callable[[str], Mapping[str, Any]]) -> dict[str, Any]:
