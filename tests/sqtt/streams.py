@@ -1,10 +1,12 @@
 """Random token streams that are dense in what the decoder reacts to."""
 
-import random
+import functools
 
-from fixtures.script import LAYOUTS, Encoder
+import numpy as np
+
+from fixtures.script import LAYOUTS, assemble
 from tests.sqtt.harness import BASE, ENTRY, pc
-from wavelane.sqtt.encode import largest
+from wavelane.sqtt.encode import largest, to_bytes
 from wavelane.sqtt.tokens import Kind
 
 CODE = (
@@ -30,18 +32,44 @@ _LIKELY = {
 
 
 def random_stream(generation, seed, tokens=400, base=BASE, entry=ENTRY):
-    generator, layout = random.Random(seed), LAYOUTS[generation]
-    encoder = Encoder(layout)
-    encoder.add(0, "header", cu=1, bits=generator.getrandbits(2) << 59)
-    encoder.add(0, "load", id=1, base=base, size=0x4000)
-    encoder.add(0, "dispatch", entry=base + entry)
-    forms = [form for form in layout.forms if form.kind != Kind.HEADER]
-    weights = [_WEIGHTS.get(form.kind, 0.3) for form in forms]
-    for form in generator.choices(forms, weights, k=tokens):
-        word = int(form.prefix, 2)
-        for name, (low, _) in form.fields.items():
-            is_likely = name in _LIKELY and generator.random() < 0.97
-            value = generator.choice(_LIKELY[name]) if is_likely else generator.getrandbits(20)
-            word |= (value & largest(form, name)) << low & -1 << len(form.prefix)
-        encoder.add(0, "raw", value=word, bits=form.size_bits)
-    return encoder.finish()
+    generator = np.random.default_rng(seed)
+    chances, prefixes, size_bits, lows, masks = _forms(generation)
+    forms = generator.choice(len(chances), tokens, p=chances)
+    words = prefixes[forms]
+    for name in lows:
+        values = generator.integers(1 << 20, size=tokens)
+        if name in _LIKELY:
+            likely = np.array(_LIKELY[name])[values % len(_LIKELY[name])]
+            likely += (name == "pc") * (base + entry - BASE - ENTRY) // 4
+            values = np.where(generator.random(tokens) < 0.97, likely, values)
+        words |= values << lows[name][forms] & masks[name][forms]
+    sizes = np.stack([np.minimum(size_bits[forms], 64), np.maximum(size_bits[forms] - 64, 0)], 1)
+    body = to_bytes(np.stack([words, 0 * words], 1), sizes)
+    return _opening(generation, int(generator.integers(4)), base, entry) + body
+
+
+@functools.cache
+def _opening(generation, flags, base, entry):
+    script = f"""
+        0 header cu=1 bits={flags << 59}
+        0 load id=1 base={base} size=0x4000
+        0 dispatch entry={base + entry}
+    """
+    return assemble(generation, script)
+
+
+@functools.cache
+def _forms(generation):
+    """Columns with a row per form. A field's mask is in place, and spares the prefix."""
+    forms = [form for form in LAYOUTS[generation].forms if form.kind != Kind.HEADER]
+    weights = np.array([_WEIGHTS.get(form.kind, 0.3) for form in forms])
+    lows, masks = {}, {}
+    for name in dict.fromkeys(name for form in forms for name in form.fields):
+        starts = [form.fields.get(name, (0, 0))[0] for form in forms]
+        in_place = [
+            largest(form, name) << low & -1 << len(form.prefix)
+            for form, low in zip(forms, starts, strict=True)
+        ]
+        lows[name], masks[name] = np.array(starts), np.array(in_place, np.uint64).view(np.int64)
+    prefixes, size_bits = np.array([(int(form.prefix, 2), form.size_bits) for form in forms]).T
+    return weights / weights.sum(), prefixes, size_bits, lows, masks

@@ -1,38 +1,62 @@
-"""Damaged and random buffers end in a timeline or in a WavelaneError.
+"""Damaged and random buffers end in sound records or in a WavelaneError.
 
-WAVELANE_FUZZ_RUNS is the number of inputs per generation. Run it with NUMBA_BOUNDSCHECK=1 too.
+Run it with NUMBA_BOUNDSCHECK=1 too. A few inputs are also drawn and cut, which takes far longer.
 """
 
 import contextlib
-import faulthandler
+import functools
 import io
-import os
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import wavelane
+from fixtures.build import BUFFER_NAME, RECIPES, simulate
 from fixtures.tracer import LOAD_BASE
 from tests.corpus import FIXTURES
-from tests.sqtt.harness import GENERATIONS
-from tests.sqtt.streams import random_stream
+from tests.fuzzing import fuzz
+from tests.sqtt.harness import ENTRY, GENERATIONS
+from tests.sqtt.streams import CODE, random_stream
 from wavelane.codeobj.elf import CodeObject
+from wavelane.codeobj.funcmap import read_funcmap
+from wavelane.codeobj.function import Function
+from wavelane.codeobj.library import Library
 from wavelane.diagnostics import Diagnostics, WavelaneError
 from wavelane.readers.att.markers import marker_table
 from wavelane.readers.att.trace import engines_of
 from wavelane.sqtt.cut import Cut
+from wavelane.sqtt.decode import Decoder
+from wavelane.sqtt.markers import read_markers
+from wavelane.sqtt.program import Program
 from wavelane.sqtt.stream import Buffer
 from wavelane.sqtt.survey import Survey
 
-RUNS = int(os.environ.get("WAVELANE_FUZZ_RUNS", "24"))
 _FIXTURES = {
     "gfx9": ["demo"],
     "gfx10": ["gfx10"],
     "gfx11": ["gfx11", "markers"],
     "gfx12": ["gfx12"],
+    "mi400": ["gfx12"],
 }
-_HANG_SECONDS = 600
+_CONVERT_FIRST, _CONVERT_EVERY = 12, 101
+_LONG_BYTES = 1 << 19
+"""Enough to fill several batches, and to wrap the rings of a wave."""
+_TEXTS = CODE.split("; ")
+_EVERY_CLASS = SimpleNamespace(
+    functions=[Function("kernel", 1, ENTRY + 4 * np.arange(len(_TEXTS)), _TEXTS)]
+)
+
+
+@functools.cache
+def fixture(generation, name):
+    """The code object, which keeps its disassembly, and the buffer."""
+    [path] = (FIXTURES / name).glob("*.out")
+    code = CodeObject(path.name, path)
+    if generation == "mi400":
+        return code, simulate(code.image, RECIPES[name]._replace(generation=generation))[1]
+    return code, (FIXTURES / name / BUFFER_NAME).read_bytes()
 
 
 def mutated(data, generator):
@@ -48,25 +72,52 @@ def mutated(data, generator):
                 data[at + 1 : at + 1 + size] = b""
             case 3:
                 data[at:at] = data[at : at + size] * generator.randrange(1, 20)
+    if generator.random() < 0.05:
+        data[generator.randrange(8)] ^= 1 << generator.randrange(8)
+    if generator.random() < 0.003:
+        at = generator.randrange(len(data))
+        stretch = data[at : at + generator.choice([2, 3, 5, 12, 200])]
+        data[at:at] = stretch * (_LONG_BYTES // len(stretch))
     return bytes(data[: generator.choice([len(data), generator.randrange(len(data))])])
 
 
-def files_for(generation, seed):
-    """Half are damaged fixtures. The rest are random tokens that run code with markers."""
+def input_for(generation, seed):
+    """A code object, or None for `_EVERY_CLASS`, and a damaged fixture or random tokens."""
     generator = random.Random(seed)
-    if seed % 2 and generation in _FIXTURES:
-        folder = FIXTURES / generator.choice(_FIXTURES[generation])
-        [code], [buffer] = folder.glob("*.out"), folder.glob("*.att")
-        data = mutated(buffer.read_bytes(), generator)
+    if generator.random() < 0.5:
+        code, data = fixture(generation, generator.choice(_FIXTURES[generation]))
+        return code, mutated(data, generator)
+    tokens = generator.choice([8, 100, 1000])
+    if generator.random() < 0.5:
+        code, data = None, random_stream(generation, seed, tokens)
     else:
-        [code], [buffer] = (FIXTURES.glob(f"markers/*.{suffix}") for suffix in ("out", "att"))
-        entry = int(CodeObject(code.name, code).starts[0])
-        data = random_stream(generation, seed, generator.choice([8, 100, 1000]), LOAD_BASE, entry)
-        data = mutated(data, generator) if seed % 3 == 0 else data
-    return {code.name: code.read_bytes(), buffer.name: data}
+        code = fixture(generation, generator.choice(_FIXTURES[generation]))[0]
+        data = random_stream(generation, seed, tokens, LOAD_BASE, int(code.starts[0]))
+    return code, mutated(data, generator) if generator.random() < 0.3 else data
 
 
-def exercise(files, seed, output):
+def decode(code, data):
+    """Return the number of records."""
+    found = Diagnostics()
+    library = Library({1: code}, found) if code else Library({}, found, listings=[_EVERY_CLASS])
+    survey = Survey(Buffer.of("fuzz.att", data), library, found)
+    for name in ("occupancy", "dispatches", "events", "realtime", "counters", "shader_data"):
+        assert len({len(column) for column in getattr(survey, name).values()}) == 1
+    if len(survey.shader_data["time"]):
+        funcmaps = {1: read_funcmap(fixture("gfx11", "markers")[0])}
+        read_markers(survey.shader_data, survey.stays, survey.events["time"][:1].copy(), funcmaps)
+    program, records = Program(library, survey.layout.generation), 0
+    for batch in Decoder(survey, program, found, states=True):
+        assert batch.pieces["records"].sum() == len(batch.records)
+        assert batch.pieces["states"].sum() == len(batch.states)
+        numbers = batch.records["instruction"]
+        assert ((numbers >= -1) & (numbers < len(program))).all()
+        records += len(numbers)
+    return records
+
+
+def convert(code, data, seed, output):
+    files = {BUFFER_NAME: data} | ({code.name: code.image} if code else {})
     with wavelane.load(files) as capture:
         wavelane.convert(capture, output, wave_states=True, tree=seed % 5 == 0)
         for engine in engines_of(capture._dispatches):
@@ -80,16 +131,12 @@ def exercise(files, seed, output):
 
 @pytest.mark.parametrize("generation", GENERATIONS)
 def test_no_input_crashes_or_hangs(generation, tmp_path):
-    finished = 0
-    for seed in range(RUNS):
-        faulthandler.dump_traceback_later(_HANG_SECONDS, exit=True)  # No signal stops a kernel.
-        try:
-            with contextlib.suppress(WavelaneError):
-                exercise(files_for(generation, seed), seed, tmp_path / "out.pftrace")
-                finished += 1
-        except Exception as error:
-            error.add_note(f"seed {seed}")
-            raise
-        finally:
-            faulthandler.cancel_dump_traceback_later()
-    assert finished > RUNS // 2
+    def exercise(seed):
+        code, data, records = *input_for(generation, seed), 0
+        with contextlib.suppress(WavelaneError):
+            records = decode(code, data)
+            if seed < _CONVERT_FIRST or seed % _CONVERT_EVERY == 0:
+                convert(code, data, seed, tmp_path / "out.pftrace")
+        return records
+
+    assert fuzz(exercise, 120) > 0.5
