@@ -14,6 +14,7 @@ CHUNK_BYTES = 480_000
 """Under the 512 KiB that Perfetto allows a compressed packet, even if nothing compresses."""
 _QUEUED_CHUNKS = 24
 _LEVEL = 1
+_HEAD_BYTES = 8
 
 
 class Deflater:
@@ -56,4 +57,9 @@ class Deflater:
 
 
 def _compress(packets: Bytes) -> bytes:
-    return packet_holding("compressed_packets", isal_zlib.compress(packets.data, _LEVEL))
+    # ISA-L hashes the first bytes of a stream together with the address of its own state, so
+    # the same input can give other bytes. A flush behind them keeps matches away from them.
+    stream = isal_zlib.compressobj(_LEVEL)
+    head = stream.compress(packets[:_HEAD_BYTES].data) + stream.flush(isal_zlib.Z_SYNC_FLUSH)
+    rest = stream.compress(packets[_HEAD_BYTES:].data)
+    return packet_holding("compressed_packets", b"".join((head, rest, stream.flush())))

@@ -1,0 +1,24 @@
+import zlib
+from io import BytesIO
+
+import numpy as np
+from isal import isal_zlib
+from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace
+
+from wavelane.pftrace.deflate import Deflater
+
+
+def deflated(data):
+    file = BytesIO()
+    Deflater(file, threads=0).write(np.frombuffer(data, np.uint8), len(data))
+    return file.getvalue()
+
+
+def test_the_bytes_do_not_depend_on_where_in_memory_the_compressor_lies():
+    data = b"".join(b"packet" + bytes([n % 7, n % 251]) for n in range(40))
+    neighbours, results = [], set()
+    for _ in range(4000):
+        neighbours.append(isal_zlib.compressobj(0))  # Takes the place that the last one had.
+        results.add(deflated(data))
+    assert len(results) == 1
+    assert zlib.decompress(Trace.FromString(results.pop()).packet[0].compressed_packets) == data
