@@ -16,7 +16,7 @@ _COUNT, _ENTRY, _FORM = struct.Struct("<Q"), struct.Struct("<QQQ"), struct.Struc
 _SIZES = {1: struct.Struct("<8xI8x"), 2: struct.Struct("<8xII8x"), 3: struct.Struct("<8xQQ8x")}
 """By version: the size of the compressed bundle, which version 1 lacks, and of its content."""
 _ZLIB, _ZSTD = 0, 1
-_MAX_ID_BYTES = 256
+_MAX_ENTRIES, _MAX_ID_BYTES = 1024, 256
 _TARGET = re.compile(rb"amdgcn.*?-(gfx[0-9a-z:+-]+)")
 _NOT_PADDING = re.compile(rb"[^\0]")
 _NEXT_BUNDLE = re.compile(rb"CCOB[\x01-\x03]\0[\0\x01]\0")
@@ -94,6 +94,8 @@ def _entries(image: Image, start: int, end: int, before: int) -> tuple[list[Entr
     if image[start:at] != PLAIN_MAGIC:
         raise UnreadableCodeError(f"there is no offload bundle at byte {start:,}")
     (count,) = _COUNT.unpack_from(image, at)
+    if count > _MAX_ENTRIES:
+        raise UnreadableCodeError(f"an offload bundle has over {_MAX_ENTRIES:,} entries")
     at = stop = at + _COUNT.size
     entries: list[Entry] = []
     for _ in range(count):

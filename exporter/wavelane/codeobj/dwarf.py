@@ -148,15 +148,20 @@ class _Unit:
 
     def _scopes_inside(self, parent: _Entry) -> _Spans:
         """The functions and inlined calls directly in `parent`, through namespaces and blocks."""
-        spans, pending = [], [parent]
+        spans, is_top, offset = [], parent is self._top, parent.offset
+        pending = [parent.iter_children()]
         while pending:
-            for child in pending.pop().iter_children():
-                if child.tag in ("DW_TAG_subprogram", _INLINED):
-                    spans += [_Span(*extent, child) for extent in self._ranges(child)]
-                # A lambda's body can be described inside the function that declares it.
-                if child.has_children and (parent is self._top or child.tag != _INLINED):
-                    pending.append(child)
-        is_top = parent is self._top
+            if (child := next(pending[-1], None)) is None:
+                pending.pop()
+                continue
+            if child.offset <= offset:  # pyelftools would go round for ever.
+                raise ValueError("an entry's sibling lies before it")
+            offset = child.offset
+            if child.tag in ("DW_TAG_subprogram", _INLINED):
+                spans += [_Span(*extent, child) for extent in self._ranges(child)]
+            # A lambda's body can be described inside the function that declares it.
+            if child.has_children and (is_top or child.tag != _INLINED):
+                pending.append(child.iter_children())
         return _Spans([span for span in spans if (span.value.tag != _INLINED) == is_top])
 
     def _ranges(self, entry: _Entry) -> Iterator[tuple[int, int]]:

@@ -1,9 +1,11 @@
 """Decompression whose output is bounded."""
 
+import io
 import zlib
 
 MAX_UNPACKED_BYTES = 2 << 30
 """Of one compressed block, and of all that is kept of one file."""
+_PIECE_BYTES = 1 << 20
 
 
 class UnpackError(Exception):
@@ -17,12 +19,17 @@ def unpack(data: bytes, size_bytes: int, *, is_zstd: bool) -> bytes:
     check_limit(size_bytes)
     try:
         if is_zstd:
-            reader = zstandard.ZstdDecompressor().stream_reader(data)
-            unpacked = reader.read(size_bytes + 1)
+            # One read would take all the stated memory, however little there is to unpack.
+            reader, kept = zstandard.ZstdDecompressor().stream_reader(data), io.BytesIO()
+            while piece := reader.read(min(_PIECE_BYTES, size_bytes + 1 - kept.tell())):
+                kept.write(piece)
+            unpacked = kept.getvalue()
         else:
             unpacked = zlib.decompressobj().decompress(data, size_bytes + 1)
     except (zlib.error, zstandard.ZstdError) as error:
         raise UnpackError(f"its compressed data is damaged: {error}") from error
+    except MemoryError as error:
+        raise UnpackError(f"its {size_bytes:,} bytes do not fit in memory") from error
     if len(unpacked) != size_bytes:
         raise UnpackError("its compressed data does not have the stated size")
     return unpacked

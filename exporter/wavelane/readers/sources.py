@@ -3,24 +3,17 @@
 import os
 import re
 import shutil
-import tarfile
 import tempfile
 import weakref
-import zipfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
-from typing import IO
+from pathlib import Path
 
 from wavelane.diagnostics import WavelaneError
+from wavelane.readers.archives import MAX_FILES, place, unpack_if_archive
 
 Input = str | os.PathLike[str] | bytes | bytearray | memoryview | Mapping[str, bytes]
 """A path; one file's bytes; or the bytes of several files by name."""
-
-MAX_UNPACKED_BYTES = 64 << 30
-MAX_FILES = 1_000_000
-_ZIP_MAGIC = b"PK\x03\x04"
-_Member = tuple[str, int, Callable[[], IO[bytes] | None]]
 
 
 @dataclass(frozen=True)
@@ -60,7 +53,7 @@ class Sources:
         if isinstance(given, Mapping):
             folder, files = self._scratch_folder(""), []
             for name, data in given.items():
-                path = _place(folder, name)
+                path = place(folder, name)
                 path.write_bytes(data)
                 files += self._expand_file(File(name, path, named=True))
             self.names += given
@@ -76,17 +69,9 @@ class Sources:
         return self._expand_file(File(str(path), path, named=True))
 
     def _expand_file(self, file: File) -> list[File]:
-        with file.path.open("rb") as stream:
-            is_zip = stream.read(len(_ZIP_MAGIC)) == _ZIP_MAGIC
-        try:
-            if not is_zip and not _is_tar(file.path):
-                return [file]
-            folder = self._scratch_folder(file.name)
-            _unpack((_zip_members if is_zip else _tar_members)(file.path), folder, file.name)
-        except WavelaneError:
-            raise
-        except Exception as error:  # Each codec has errors of its own, and Python adds codecs.
-            raise WavelaneError(f"cannot unpack {file.name}: {error}.\nCopy it again.") from error
+        folder = unpack_if_archive(file.name, file.path, lambda: self._scratch_folder(file.name))
+        if folder is None:
+            return [file]
         return [File(f"{file.name}/{p.relative_to(folder).as_posix()}", p) for p in _walk(folder)]
 
     def _scratch_folder(self, name: str) -> Path:
@@ -101,15 +86,6 @@ def natural_key(name: str) -> list[str | int]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def _is_tar(path: Path) -> bool:
-    """`tarfile.is_tarfile` would take any file that starts with zeros for an empty archive."""
-    try:
-        with tarfile.open(path) as archive:
-            return archive.next() is not None
-    except tarfile.ReadError:
-        return False
-
-
 def _walk(folder: Path) -> Iterator[Path]:
     """Regular files, less hidden folders and the `._` twins that macOS adds."""
     count = 0
@@ -119,41 +95,6 @@ def _walk(folder: Path) -> Iterator[Path]:
             raise WavelaneError(f"{folder} holds over {MAX_FILES:,} files.\nName a smaller folder.")
         paths = (Path(parent, name) for name in names if not name.startswith("._"))
         yield from (path for path in paths if path.is_file())
-
-
-def _zip_members(path: Path) -> Iterator[_Member]:
-    with zipfile.ZipFile(path) as archive:
-        for entry in archive.infolist():
-            if not entry.is_dir():
-                yield entry.filename, entry.file_size, lambda entry=entry: archive.open(entry)  # type: ignore[misc]
-
-
-def _tar_members(path: Path) -> Iterator[_Member]:
-    with tarfile.open(path) as archive:
-        for entry in archive:
-            if entry.isfile():
-                yield entry.name, entry.size, lambda entry=entry: archive.extractfile(entry)  # type: ignore[misc]
-
-
-def _unpack(members: Iterator[_Member], folder: Path, archive: str) -> None:
-    total = 0
-    for count, (name, size_bytes, opener) in enumerate(members):
-        if (total := total + size_bytes) > MAX_UNPACKED_BYTES or count >= MAX_FILES:
-            raise WavelaneError(
-                f"{archive} unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB or {MAX_FILES:,} files."
-                "\nUnpack the part that you need, and name that folder."
-            )
-        if source := opener():
-            with source, _place(folder, name).open("wb") as target:
-                shutil.copyfileobj(source, target)
-
-
-def _place(folder: Path, name: str) -> Path:
-    """A path for `name` inside `folder`, whatever roots, drives or `..` the name has."""
-    parts = PurePosixPath(name.replace("\\", "/").replace(":", "_")).parts
-    path = folder.joinpath(*[part for part in parts if part.strip("./")] or ["unnamed"])
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path
 
 
 def _remove(folders: Iterable[Path]) -> None:

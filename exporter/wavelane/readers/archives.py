@@ -1,0 +1,132 @@
+"""Unpack zip and tar archives into a folder, within limits."""
+
+import errno
+import functools
+import shutil
+import tarfile
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path, PurePosixPath
+from typing import IO, Any, NamedTuple
+
+from wavelane.diagnostics import WavelaneError
+
+MAX_UNPACKED_BYTES = 64 << 30
+MAX_FILES = 1_000_000
+MAX_LEVELS = 64
+_MAX_HEADER_BYTES = 1 << 20
+_ZIP_MAGIC = b"PK\x03\x04"
+_TAR_HEADERS = (
+    tarfile.GNUTYPE_LONGNAME,
+    tarfile.GNUTYPE_LONGLINK,
+    tarfile.XHDTYPE,
+    tarfile.XGLTYPE,
+    tarfile.SOLARIS_XHDTYPE,
+)
+
+
+class _Member(NamedTuple):
+    name: str
+    size_bytes: int
+    open: Callable[[], IO[bytes] | None] | None
+    """None for a folder, a link or a device."""
+
+
+class _LimitError(Exception):
+    """The message is a clause about the archive."""
+
+
+class _TarEntry(tarfile.TarInfo):
+    def _proc_member(self, archive: tarfile.TarFile) -> Any:
+        """`tarfile` reads a long name into memory whatever its size. This is its hook for that."""
+        if self.type in _TAR_HEADERS and self.size > _MAX_HEADER_BYTES:
+            raise _LimitError(f"has a name or header of over {_MAX_HEADER_BYTES >> 20} MiB")
+        return super()._proc_member(archive)  # type: ignore[misc]
+
+
+def unpack_if_archive(name: str, path: Path, make_folder: Callable[[], Path]) -> Path | None:
+    """The folder that holds its regular files, or None if it is no archive."""
+    with path.open("rb") as stream:
+        is_zip = stream.read(len(_ZIP_MAGIC)) == _ZIP_MAGIC
+    try:
+        if not is_zip and not _is_tar(path):
+            return None
+        (_unpack_zip if is_zip else _unpack_tar)(path, folder := make_folder())
+    except _LimitError as error:
+        raise WavelaneError(
+            f"{name} {error}.\nUnpack the part that you need, and name that folder."
+        ) from error
+    except Exception as error:  # Each codec has errors of its own, and Python adds codecs.
+        cause = str(error)[:200] or type(error).__name__
+        is_full = isinstance(error, OSError) and error.errno == errno.ENOSPC
+        step = "Set TMPDIR to a folder with more room" if is_full else "Copy it again"
+        raise WavelaneError(f"cannot unpack {name}: {cause}.\n{step}.") from error
+    return folder
+
+
+def place(folder: Path, name: str) -> Path:
+    """A path for `name` inside `folder`, whatever roots, drives or `..` the name has."""
+    path = folder.joinpath(*_parts(name) or ["unnamed"])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def _parts(name: str) -> list[str]:
+    """Windows reads `.. ` as `..`."""
+    parts = PurePosixPath(name.replace("\\", "/").replace(":", "_")).parts
+    return [part for part in parts if part.strip("./ ")]
+
+
+def _is_tar(path: Path) -> bool:
+    """`tarfile.is_tarfile` would take any file that starts with zeros for an empty archive."""
+    try:
+        with tarfile.open(path, tarinfo=_TarEntry) as archive:
+            return archive.next() is not None
+    except tarfile.ReadError:
+        return False
+
+
+def _unpack_zip(path: Path, folder: Path) -> None:
+    """Its index is checked to the end before anything is written."""
+    with zipfile.ZipFile(path) as archive:
+        members = (
+            _Member(
+                it.filename,
+                it.file_size,
+                None if it.is_dir() else functools.partial(archive.open, it),
+            )
+            for it in archive.infolist()
+        )
+        _write(list(_checked(members)), folder)
+
+
+def _unpack_tar(path: Path, folder: Path) -> None:
+    with tarfile.open(path, tarinfo=_TarEntry) as archive:
+        members = (
+            _Member(
+                it.name,
+                it.size,
+                functools.partial(archive.extractfile, it) if it.isfile() else None,
+            )
+            for it in archive
+        )
+        _write(_checked(members), folder)
+
+
+def _checked(members: Iterable[_Member]) -> Iterator[_Member]:
+    total = 0
+    for count, member in enumerate(members):
+        if (total := total + member.size_bytes) > MAX_UNPACKED_BYTES or count >= MAX_FILES:
+            raise _LimitError(
+                f"unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB or {MAX_FILES:,} files"
+            )
+        if len(_parts(member.name)) > MAX_LEVELS:
+            raise _LimitError(f"has a path of over {MAX_LEVELS} levels")
+        yield member
+
+
+def _write(members: Iterable[_Member], folder: Path) -> None:
+    for member in members:
+        if member.open and (source := member.open()):
+            with source, place(folder, member.name).open("wb") as target:
+                shutil.copyfileobj(source, target)
