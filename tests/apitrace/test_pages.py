@@ -12,9 +12,9 @@ from tests.apitrace import inputs, support
 from wavelane.diagnostics import Diagnostics
 from wavelane.readers.apitrace import records, rocpd
 from wavelane.readers.apitrace.columns import INT, TEXT
+from wavelane.readers.apitrace.files import connect
 from wavelane.readers.apitrace.find import find_runs
 from wavelane.readers.apitrace.pages import SIZE, Pages
-from wavelane.readers.apitrace.recognise import connect
 from wavelane.readers.apitrace.sqlite import Database, text
 
 PLAIN = "create table t (id integer primary key, f real, n, s, big)"

@@ -14,6 +14,7 @@ _PER_DOMAIN = {
     "_EXCLUDE": "exclude_operations",
     "_ANNOTATE_BACKTRACE": "backtrace_operations",
 }
+_MOST_EXPANDED = 2**22
 _SEPARATORS = r"[\s,;:]+"
 
 
@@ -40,9 +41,14 @@ def settings_in(text: str) -> dict[str, Setting]:
 
 def _in_lines(text: str) -> Iterator[tuple[str, str]]:
     variables: dict[str, str] = {}
+    room = _MOST_EXPANDED
 
     def expanded(match: re.Match[str]) -> str:
-        return os.environ.get(match[2], "") if match[1] else variables.get(match[0], match[0])
+        nonlocal room
+        value = os.environ.get(match[2], "") if match[1] else variables.get(match[0], match[0])
+        if (room := room - len(value)) < 0:
+            raise WavelaneError("its variables expand to more than 4 MiB.\nWrite the values out.")
+        return value
 
     for line in text.splitlines():
         if match := re.match(r"\s*(?:export\s+)?(\$?\w+)(?:\s*=|\s|$)([^#]*)", line):

@@ -125,7 +125,7 @@ def _operations(value: Setting) -> tuple[Operations, ...]:
             for domain, patterns in _pairs(value, "DOMAIN=REGEX, such as hip_api=memcpy")
             for pattern in _strings(patterns)
         )
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"a regular expression ({error})") from error
 
 

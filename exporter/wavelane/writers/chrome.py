@@ -111,7 +111,7 @@ class ChromeWriter:
         for kind, phase in _PHASES.items():
             at = np.array([it.kind is kind for it in found.keys], np.bool_)[key]
             head = f'{{"ph":{phase},"name":"arrow","cat":"flow","id":"'
-            ids = pa.array([f"{it:#x}" for it in value[at].tolist()], _TEXT)
+            ids = _hexadecimal(value[at])
             self._write(
                 _join(head, ids, '"', place.take(row[at]), ',"ts":', time.take(row[at]), "},\n")
             )
@@ -160,6 +160,11 @@ def _microseconds(nanoseconds: Ints) -> pa.Array:
     return _join(pa.array(whole), ".", pc.ascii_lpad(pa.array(rest).cast(_TEXT), 3, "0"))
 
 
+def _hexadecimal(bits: Ints) -> pa.Array:
+    digits = np.frombuffer(bits.astype(">i8").tobytes().hex().encode(), "S16")
+    return _join("0x", pc.ascii_lpad(pc.ascii_ltrim(pa.array(digits).cast(_TEXT), "0"), 1, "0"))
+
+
 def _quoted(column: Coded) -> pa.Array:
     return pa.array([*map(json.dumps, column.texts.tolist()), '""'], _TEXT).take(
         np.where(column.codes < 0, len(column.texts), column.codes)
@@ -190,8 +195,7 @@ def _printed(bits: Ints, kind: Kind, texts: pa.Array) -> pa.Array:
         case Kind.TEXT:
             return texts.take(bits)
         case Kind.POINTER:
-            values, codes = np.unique(bits.view(np.uint64), return_inverse=True)
-            return pa.array([f'"{it:#x}"' for it in values.tolist()], _TEXT).take(codes)
+            return _join('"', _hexadecimal(bits), '"')
         case Kind.FLOAT:
             numbers = pa.array(bits.view(np.float64))
             return pc.if_else(pc.is_finite(numbers), _join(numbers), _join('"', numbers, '"'))

@@ -18,7 +18,7 @@ from wavelane.model import Ints, ints
 from wavelane.output import replacing
 from wavelane.readers.apitrace import arguments, columns, domains, selection
 from wavelane.readers.apitrace.columns import FLOAT, TEXT
-from wavelane.readers.apitrace.recognise import JOURNALS
+from wavelane.readers.apitrace.files import JOURNALS
 from wavelane.readers.apitrace.records import AGENT_COLUMNS
 from wavelane.readers.apitrace.rocpd_events import COLUMN_TYPES, FIELDS
 from wavelane.readers.apitrace.run import Run

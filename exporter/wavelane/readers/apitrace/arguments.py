@@ -35,6 +35,11 @@ _FIELDS = [field.name for field in ENTRY]
 _ENTRY_END, _NAME_END = "\x1e", "\x1f"
 
 
+def is_list(kind: pa.DataType) -> bool:
+    """Whether it is `LIST`, coded or not."""
+    return pa.types.is_list(kind) and [it.name for it in kind.value_type] == _FIELDS
+
+
 def entries(row: Any, name: Any, kind: Any, value: Any) -> pa.Table:
     table = columns.put(pa.table({"row": row}), name=name, type=kind, value=value)
     return table.cast(pa.schema([("row", columns.INT), *ENTRY]))
@@ -43,6 +48,13 @@ def entries(row: Any, name: Any, kind: Any, value: Any) -> pa.Table:
 def of_columns(values: Mapping[str, Any], kind: str) -> list[pa.Table]:
     """An entry for each value of each column."""
     return [entries(np.arange(len(it)), name, kind, it) for name, it in values.items()]
+
+
+def counter_sums(row: Any, name: Any, value: Any) -> pa.Table:
+    """An entry for each counter of each row, summed over the hardware instances that counted it."""
+    values = pa.table({"row": row, "name": name.cast(TEXT), "value": value})
+    sums = values.group_by(["row", "name"], use_threads=False).aggregate([("value", "sum")])
+    return entries(sums["row"], sums["name"], COUNTER, sums["value_sum"])
 
 
 def flat(table: pa.Table) -> pa.Table:

@@ -178,7 +178,7 @@ def decode(data: Bytes, starts: Ints, ends: Ints, slots: Ints, types: Ints, valu
                 else:
                     value = _signed(data, body, size) if size else int(kind == _ONE)
                 types[unsigned(slot), row], values[unsigned(slot), row] = kind, value
-            body += size
+            body = min(body + size, end + 1)  # A sum of made-up sizes could wrap round.
     return len(starts)
 
 

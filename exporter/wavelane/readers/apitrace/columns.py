@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from wavelane.diagnostics import WavelaneError
 from wavelane.model import Coded, Flags, Ints, Texts, ints
-from wavelane.readers.apitrace import numbering
+from wavelane.readers.apitrace import limits, numbering
 
 INT, FLOAT, TEXT = pa.int64(), pa.float64(), pa.string()
 BITS = pa.uint64()
@@ -49,7 +49,9 @@ def put(table: pa.Table, **columns: Any) -> pa.Table:
     merged = dict(zip(table.column_names, table.columns, strict=True))
     for name, column in columns.items():
         if isinstance(column, str):
-            column = pa.DictionaryArray.from_arrays(np.zeros(len(table), np.int32), [column])
+            column = pa.DictionaryArray.from_arrays(
+                np.zeros(len(table), np.int32), pa.array([column], TEXT)
+            )
         merged[name] = pa.repeat(column, len(table)) if isinstance(column, int) else column
     return pa.table(merged)
 
@@ -105,13 +107,25 @@ def first_text(*columns: Any) -> pa.Array:
         if found.null_count == len(found):
             found = other
         elif found.null_count and other.null_count < len(other):
-            found = pc.coalesce(found.cast(TEXT), other.cast(TEXT))
+            found = _coalesced(coded(found), coded(other))
     return found
 
 
+def _coalesced(first: pa.DictionaryArray, second: pa.DictionaryArray) -> pa.DictionaryArray:
+    """They stay coded, since a long name that many rows share would not fit in memory."""
+    texts = pa.concat_arrays([first.dictionary, second.dictionary]).dictionary_encode()
+    return texts.take(pc.coalesce(first.indices, pc.add(second.indices, len(first.dictionary))))
+
+
 def blank_to_null(column: Any) -> pa.Array:
-    blank = pc.equal(pc.binary_length(column), 0)
-    return whole(pc.if_else(blank, _NO_TEXT, column) if pc.any(blank).as_py() else column)
+    sizes = pc.binary_length(column)
+    if pc.min(sizes).as_py() != 0:
+        return whole(column)
+    return whole(pc.if_else(sizes.cast(pa.bool_()), column, _NO_TEXT))
+
+
+def zero_to_null(column: Any) -> pa.Array:
+    return whole(pc.if_else(pc.equal(column, 0), None, column))
 
 
 def look_up(keys: Any, table: pa.Table, by: str = "id") -> pa.Table:
@@ -130,6 +144,13 @@ def places(keys: Any, known: Any) -> pa.Array:
             found = slots[np.clip(numbers(keys, low - 1), low - 1, high + 1) - (low - 1)]
             return pa.array(found, mask=found < 0 if found.min(initial=0) < 0 else None)
     return pc.index_in(keys, known, skip_nulls=True).cast(INT)
+
+
+def row_places(table: pa.Table, known: pa.Table, names: Sequence[str]) -> pa.Array:
+    """As `places`, for a key of several columns. It is null where the first of them is."""
+    both = joined([known.select(names), table.select(names)])
+    keys = pa.array(distinct(*both.columns)[1], mask=flags(both[0].is_null()))
+    return places(keys[len(known) :], keys[: len(known)])
 
 
 def translate(keys: Any, mapping: Mapping[int, Any], kind: pa.DataType = TEXT) -> pa.Array:
@@ -173,6 +194,7 @@ def _hashed(column: pa.Array) -> tuple[Ints, int]:
 
 def groups(table: pa.Table, *keys: Any) -> Iterator[tuple[tuple[Any, ...], pa.Table]]:
     rows, codes = distinct(*keys)
+    limits.KINDS.check(len(rows))
     for code, row in enumerate(rows):
         yield row, table if len(rows) == 1 else table.filter(codes == code)
 
@@ -201,15 +223,6 @@ def parsed(texts: Any, kind: pa.DataType, name: str) -> pa.Array:
         raise WavelaneError(
             f"{name} holds {value!r}: {cause}. Give the file as the profiler wrote it."
         ) from error
-
-
-def take_matches(lines: pa.Array, pattern: str, *texts: str) -> tuple[pa.Table, pa.Array]:
-    """The named groups of the lines that match, as integers except for `texts`, and other lines."""
-    found = pc.extract_regex(lines, pattern)
-    groups = pa.Table.from_struct_array(found.drop_null())
-    kinds = {name: TEXT if name in texts else INT for name in groups.column_names}
-    table = pa.table({name: parsed(groups[name], kind, name) for name, kind in kinds.items()})
-    return table, lines.filter(found.is_null())
 
 
 def to_coded(column: Any) -> Coded:

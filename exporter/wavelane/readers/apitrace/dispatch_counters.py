@@ -1,10 +1,10 @@
 """Join the counter values that rocprofv3's CSV and JSON keep apart to their dispatches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from wavelane.readers.apitrace import arguments, columns
 
@@ -12,18 +12,16 @@ from wavelane.readers.apitrace import arguments, columns
 class CountedDispatches:
     """Dispatches with their counters as `args`. A kernel trace may hold the same ones again."""
 
-    def __init__(self, tables: Sequence[pa.Table]) -> None:
-        self._table = columns.joined(tables or [pa.table({"dispatch_id": pa.array([], "int64")})])
+    def __init__(self, dispatches: pa.Table) -> None:
+        self._table = dispatches
         self._traced = np.zeros(len(self._table), np.bool_)
 
     def add_to(self, kernels: pa.Table) -> pa.Table:
         """Kernels of a trace, with the counters and other columns that only the counters give."""
-        if not len(self._table):
+        shared = {*kernels.column_names} & {*self._table.column_names}
+        if "dispatch_id" not in shared:
             return kernels
-        keys = ["dispatch_id", *{"guid"} & {*kernels.column_names} & {*self._table.column_names}]
-        both = columns.joined([self._table.select(keys), _keys(kernels, keys)])
-        ids = pa.array(columns.distinct(*both.columns)[1], mask=columns.flags(both[0].is_null()))
-        at = pc.index_in(ids[len(self._table) :], ids[: len(self._table)], skip_nulls=True)
+        at = columns.row_places(kernels, self._table, ["dispatch_id", *{"guid"} & shared])
         self._traced[at.drop_null().to_numpy()] = True
         missing = set(self._table.column_names) - set(kernels.column_names)
         return columns.put(
@@ -34,13 +32,8 @@ class CountedDispatches:
         yield self._table.filter(~self._traced) if self._traced.any() else self._table
 
 
-def with_counters(dispatches: pa.Table, row: pa.Array, name: pa.Array, value: pa.Array) -> pa.Table:
-    """Each counter is summed over the hardware instances that counted it."""
-    values = pa.table({"row": row, "name": name.cast(pa.string()), "value": value})
-    sums = values.group_by(["row", "name"], use_threads=False).aggregate([("value", "sum")])
-    entries = arguments.entries(sums["row"], sums["name"], arguments.COUNTER, sums["value_sum"])
-    return arguments.attach(dispatches, entries)
-
-
-def _keys(table: pa.Table, keys: list[str]) -> pa.Table:
-    return pa.table({key: columns.get(table, key) for key in keys})
+def by_dispatch(table: pa.Table, row: Any, name: pa.Array, value: pa.Array) -> pa.Table:
+    """The first of each dispatch's rows, with the counter values that any `row` of it has."""
+    _, dispatch = columns.distinct(table["dispatch_id"], columns.get(table, "guid", columns.TEXT))
+    firsts = table.take(np.unique(dispatch, return_index=True)[1])
+    return arguments.attach(firsts, arguments.counter_sums(dispatch[row], name, value))

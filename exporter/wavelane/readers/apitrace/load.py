@@ -8,7 +8,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from wavelane.diagnostics import Diagnostics
-from wavelane.readers.apitrace import columns, problems, text
+from wavelane.readers.apitrace import columns, problems
+from wavelane.readers.apitrace.checks import checked, guarded
 from wavelane.readers.apitrace.recognise import Format
 from wavelane.readers.apitrace.records import Damage, Process, Stream
 from wavelane.readers.apitrace.run import UNTIMED, Run
@@ -36,9 +37,7 @@ def load(
     """The runs of all sources. A file that gives none is added to `refused`."""
     spool, runs = Spool(), []
     for form, paths in sources:
-        module, function = _READERS[form]
-        read = getattr(importlib.import_module(f"{__package__}.{module}"), function)
-        found, damage = _collect(text.guarded(paths[0], read(*paths)), form, paths, spool)
+        found, damage = _collect(stream_of(form, paths), form, paths, spool)
         for it in damage:
             diagnostics.add(it.problem, str(it.file), it.count, it.detail)
         if found:
@@ -58,6 +57,12 @@ def load(
         if untimed := run.shelves.get(UNTIMED):
             diagnostics.add(problems.UNTIMED_DISPATCH, str(run.files[0]), untimed.count)
     return runs
+
+
+def stream_of(form: Format, paths: list[Path]) -> Stream:
+    module, function = _READERS[form]
+    read = getattr(importlib.import_module(f"{__package__}.{module}"), function)
+    return guarded(paths[0], checked(read(*paths)))
 
 
 def _collect(

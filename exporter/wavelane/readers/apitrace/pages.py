@@ -48,6 +48,11 @@ class Pages:
         self._scratch = ints([])
         self._trees: dict[str, _Tree | None] = {}
 
+    def close(self) -> None:
+        """Windows cannot delete or replace a file while it is mapped."""
+        del self._data
+        self._map.close()
+
     def between(self, table: str, fields: Fields, first: int, last: int) -> pa.Table | None:
         """The rows of a batch, by their first and last id."""
         if not (tree := self._tree(table)):
@@ -101,6 +106,8 @@ class Pages:
         if kind == SIZE:
             return pa.array(sizes)
         if kind != TEXT or (values[sizes > 0] == btree.NO_CELL).any():
+            return None
+        if sizes.sum() > len(self._data):  # Only cells that overlap hold more than their file.
             return None
         out = np.empty(sizes.sum() + btree.INT_CHARACTERS * len(types), np.uint8)
         offsets = np.zeros(len(types) + 1, np.int64)

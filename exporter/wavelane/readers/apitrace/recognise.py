@@ -1,31 +1,19 @@
 """Tell from its content which format a file has, or what else it is."""
 
-import contextlib
 import csv
-import os
 import re
-import shutil
-import sqlite3
-import tempfile
-from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import BinaryIO, cast
-
-from isal import igzip, isal_zlib
 
 from wavelane.diagnostics import WavelaneError
+from wavelane.readers.apitrace.files import READ_ERRORS, connect, opened, table_names
 
 HEAD_BYTES = 2**16
 TEXT_BYTES = 2**20
 """How much program output may come before the first record of a text trace."""
 TITLE_LINES = 50
 """How many lines may come before the header of a table."""
-JOURNALS = ("-journal", "-wal")
-"""How the names end of the files in which SQLite keeps unfinished work."""
-_INFLATE_ERROR = cast(type[Exception], isal_zlib.error)
-READ_ERRORS = (OSError, EOFError, _INFLATE_ERROR, sqlite3.Error)
 
 
 class Format(StrEnum):
@@ -115,47 +103,6 @@ def recognise(path: Path) -> Format | str | None:
     except UnicodeDecodeError as error:  # SQLite's complaint quotes the damaged bytes.
         raise WavelaneError("its schema is damaged. Copy or record it again.") from error
     return next((found for line, found in _LINES.items() if line.search(head)), None)
-
-
-@contextlib.contextmanager
-def opened(path: Path) -> Iterator[BinaryIO]:
-    """The bytes of a file, unpacked if it is gzipped."""
-    with path.open("rb") as file:
-        packed = file.peek(2).startswith(b"\x1f\x8b")
-        yield igzip.open(file) if packed else file  # type: ignore[no-untyped-call]
-
-
-@contextlib.contextmanager
-def connect(path: Path) -> Iterator[sqlite3.Connection]:
-    """A connection to one file that holds all that was committed. The input never changes.
-
-    SQLite has to write in order to recover what a killed writer left, so it does that in a copy.
-    """
-    path = path.resolve()
-    with contextlib.ExitStack() as stack:
-        beside = [path.with_name(path.name + suffix) for suffix in JOURNALS]
-        if journals := [it for it in beside if it.is_file() and it.stat().st_size]:
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="wavelane-")))
-            for file in (path, *journals):
-                shutil.copyfile(file, folder / file.name)
-            path = folder / path.name
-            with contextlib.closing(sqlite3.connect(path)) as recovering:
-                recovering.execute("pragma synchronous = off")
-                recovering.execute("pragma journal_mode = delete")
-        connection = sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)
-        connection.text_factory = lambda data: data.decode("utf-8", "replace")
-        yield stack.enter_context(contextlib.closing(connection))
-
-
-def file_of(connection: sqlite3.Connection) -> Path:
-    """The file that `connect` opened, which may be a copy."""
-    query = "select cast(file as blob) from pragma_database_list where name = 'main'"
-    return Path(os.fsdecode(connection.execute(query).fetchone()[0]))
-
-
-def table_names(connection: sqlite3.Connection) -> list[str]:
-    query = "select name from sqlite_master where type = 'table'"
-    return [name for (name,) in connection.execute(query)]
 
 
 def find_header(head: bytes) -> Header | None:

@@ -1,21 +1,24 @@
 """Read what `wavelane.Recorder` wrote."""
 
+from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 import pyarrow as pa
 
 from wavelane.diagnostics import WavelaneError
-from wavelane.readers.apitrace import arguments, columns, domains, problems, records
+from wavelane.readers.apitrace import arguments, columns, domains, limits, problems, records
 from wavelane.readers.apitrace.columns import FLOAT, INT, TEXT
-from wavelane.readers.apitrace.recognise import opened
+from wavelane.readers.apitrace.files import opened
 from wavelane.readers.apitrace.recording_format import VERSION, Flush, Header, Regions
 from wavelane.readers.apitrace.records import Damage, Process, Stream
 
 
 def read(path: Path) -> Stream:
     with opened(path) as file:
-        header = msgspec.json.decode(file.readline().decode("utf-8-sig"), type=Header)
+        lines = _lines(file)
+        header = msgspec.json.decode(next(lines).decode("utf-8-sig"), type=Header)
         if header.wavelane_recording != VERSION:
             raise WavelaneError(
                 f"it has version {header.wavelane_recording} of the recording format, and this "
@@ -26,12 +29,12 @@ def read(path: Path) -> Stream:
         held: list[pa.Table] = []
         unfinished: list[pa.Table] = []
         rows = 0
-        for number, line in enumerate(file, 2):
+        for number, line in enumerate(lines, 2):
             if line.isspace():
                 continue
             try:
                 flush = msgspec.json.decode(line, type=Flush)
-            except msgspec.DecodeError:
+            except (msgspec.DecodeError, UnicodeDecodeError):
                 yield Damage(problems.TORN_RECORDING, path, detail=f"line {number}")
                 continue
             texts, unfinished = pa.array(flush.texts, TEXT), []
@@ -52,6 +55,12 @@ def read(path: Path) -> Stream:
     yield Damage(problems.UNFINISHED_RANGE, path, sum(map(len, unfinished)))
 
 
+def _lines(file: BinaryIO) -> Iterator[bytes]:
+    while line := file.readline(limits.FLUSH_BYTES.most + 1):
+        limits.FLUSH_BYTES.check(len(line))
+        yield line
+
+
 def _regions(regions: Regions, texts: pa.Array) -> pa.Table:
     category = columns.per_text(texts.take(pa.array(regions.category, INT)), _category).cast(TEXT)
     table = pa.table(
@@ -67,9 +76,11 @@ def _regions(regions: Regions, texts: pa.Array) -> pa.Table:
         table = columns.put(table, unfinished=True)
     if not regions.args:
         return table
-    return arguments.attach(
-        table, arguments.entries(*map(pa.array, zip(*regions.args, strict=True)))
-    )
+    row, *entry = zip(*regions.args, strict=True)
+    if not 0 <= min(row) <= max(row) < len(table):
+        raise WavelaneError("it annotates a region that it lacks. Record it again.")
+    entries = arguments.entries(pa.array(row, INT), *(pa.array(it, TEXT) for it in entry))
+    return arguments.attach(table, entries)
 
 
 def _category(given: str) -> str:
@@ -81,7 +92,7 @@ def _counters(flush: Flush, texts: pa.Array) -> pa.Table:
     name, start, value = zip(*flush.counters, strict=True)
     table = pa.table(
         {
-            "name": texts.take(pa.array(name)),
+            "name": texts.take(pa.array(name, INT)),
             "category": pa.repeat(domains.COUNTER, len(name)),
             "start": pa.array(start, INT),
             "end": pa.array(start, INT),

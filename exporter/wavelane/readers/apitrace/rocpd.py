@@ -1,5 +1,6 @@
 """Read a rocpd database, as rocprofv3 and rocprof-sys write it."""
 
+import contextlib
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,8 +10,8 @@ import pyarrow.compute as pc
 
 from wavelane.readers.apitrace import columns, domains
 from wavelane.readers.apitrace.columns import FLOAT, INT, TEXT
+from wavelane.readers.apitrace.files import connect, file_of, table_names
 from wavelane.readers.apitrace.pages import Pages
-from wavelane.readers.apitrace.recognise import connect, file_of, table_names
 from wavelane.readers.apitrace.records import AGENT_COLUMNS, Agent, Process, Stream
 from wavelane.readers.apitrace.rocpd_events import FIELDS, Events, json_field
 from wavelane.readers.apitrace.sqlite import Database, Select, empty, text
@@ -31,9 +32,10 @@ _ALLOCATION_NAME = """case when t.level = 'SCRATCH'
 
 
 def read(path: Path) -> Stream:
-    with connect(path) as connection:
-        file = file_of(connection)
-        pages = Pages(file, connection) if file.stat().st_size >= DIRECT_FROM_BYTES else None
+    with connect(path) as connection, contextlib.ExitStack() as stack:
+        file, pages = file_of(connection), None
+        if file.stat().st_size >= DIRECT_FROM_BYTES:
+            pages = stack.enter_context(contextlib.closing(Pages(file, connection)))
         pattern = re.compile(r"rocpd_(?:region|kernel_dispatch)(\w*)")
         matches = map(pattern.fullmatch, table_names(connection))
         for suffix in dict.fromkeys(match[1] for match in matches if match):

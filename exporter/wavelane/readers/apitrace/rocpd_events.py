@@ -78,9 +78,7 @@ class Events:
             table = None if table is None else self._linked(table, links)
             table = db.batch(base, joined, join, *rowids) if table is None else table
             if base == "region":
-                ancestor = table["ancestor_id"]
-                ancestor = pc.if_else(pc.equal(ancestor, 0), None, ancestor)
-                table = columns.put(table, ancestor_id=ancestor)
+                table = columns.put(table, ancestor_id=columns.zero_to_null(table["ancestor_id"]))
             yield table
 
     def _linked(self, table: pa.Table, links: dict[str, str]) -> pa.Table | None:
@@ -107,10 +105,7 @@ class Events:
         if counted:
             values = self._counters.of(events)
             values = values.filter(columns.get(values, "sample").is_null())
-            sums = values.group_by(["row", "name"], use_threads=False).aggregate([("value", "sum")])
-            parts.append(
-                arguments.entries(sums["row"], sums["name"], arguments.COUNTER, sums["value_sum"])
-            )
+            parts.append(arguments.counter_sums(values["row"], values["name"], values["value"]))
         if len(documented := events.filter(pc.equal(table["documented"], 1))):
             parts += [self._values(field, documented, events) for field in self._documents]
         table, found = columns.without(table, "event", "documented"), columns.joined(parts)

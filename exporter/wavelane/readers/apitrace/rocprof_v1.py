@@ -1,5 +1,6 @@
 """Read the database, JSON and CSV of the first rocprof, which all have the same columns."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wavelane.model import Ints
-from wavelane.readers.apitrace import arguments, columns, roctracer, text
+from wavelane.readers.apitrace import arguments, columns, limits, roctracer, text
 from wavelane.readers.apitrace.columns import INT, TEXT
-from wavelane.readers.apitrace.recognise import connect
+from wavelane.readers.apitrace.documents import Document, Pieces
+from wavelane.readers.apitrace.files import connect
+from wavelane.readers.apitrace.held import Held
 from wavelane.readers.apitrace.records import Damage, Process, Stream
 from wavelane.readers.apitrace.sqlite import Database, quoted
 
@@ -46,6 +48,7 @@ _KERNELS: text.Fields = {
     "unused": (TEXT, "queue-index fbar sig obj dispatchns completens durationns name data"),
 }
 _HIP_ARGUMENT = r" ?(\w+)\(((?:[^()]|\([^()]*\))*)\)"
+_LIST_LEVEL = 2
 _LANES = {"0": "ROCTX", "1": "COPY", "2": "HIP", "3": "HSA"}
 """What the JSON's `pid` stands for. Higher ones are GPUs."""
 
@@ -101,25 +104,39 @@ class _Event(msgspec.Struct):
 
 
 class _File(msgspec.Struct):
-    events: list[_Event] = msgspec.field(name="traceEvents")
+    events: Pieces = msgspec.field(name="traceEvents")
 
 
 def read_json(path: Path) -> Stream:
+    """A flow may end on any record, so all are held."""
     yield Process()
-    events = text.document(path, _File).events
-    flows = {phase: _flow_ends([it for it in events if it.ph == phase]) for phase in "st"}
+    document, flows, held = Document(path, _LIST_LEVEL), Held(), Held()
+    for events in document.batches(document.outline(_File).events, _Event):
+        flows.add(
+            _flow_ends([it for it in events if it.ph == ("s" if str(it.pid) in _LANES else "t")])
+        )
+        for table in _slices(events):
+            held.add(table)
+    if held:
+        records, ends = held.release(), flows.release() or _flow_ends([])
+        for (lane,), table in columns.groups(records, records["lane"]):
+            link = _links(table, ends.filter(pc.equal(ends["lane"], lane)))
+            yield columns.put(columns.without(table, "lane", "thread"), corr_id=link)
+
+
+def _slices(events: list[_Event]) -> Iterator[pa.Table]:
+    """Records, with the `lane` and `thread` by which flows know them."""
     sections: dict[tuple[str, ...], list[_Event]] = {}
     for event in events:
         if event.ph == "X" and "BeginNs" in event.args:
             sections.setdefault((str(event.pid), *event.args), []).append(event)
+    limits.KINDS.check(max(len(sections), *map(len, sections), 0))
     for (lane, *names), section in sections.items():
         shape = pa.struct(dict.fromkeys(names, TEXT))
         rows = pa.Table.from_struct_array(pa.array([it.args for it in section], shape))
         table = _records(rows, _LANES.get(lane, "OPS"))
-        ends = flows["s" if lane in _LANES else "t"]
-        ends = ends.filter(pc.equal(ends["lane"], lane))
         thread = np.array([it.tid for it in section], np.int64)
-        yield columns.put(table, corr_id=_links(table, thread, ends))
+        yield columns.put(table, name=columns.coded(table["name"]), lane=lane, thread=thread)
 
 
 def _flow_ends(events: list[_Event]) -> pa.Table:
@@ -134,10 +151,10 @@ def _flow_ends(events: list[_Event]) -> pa.Table:
     )
 
 
-def _links(table: pa.Table, thread: Ints, ends: pa.Table) -> pa.Array:
+def _links(table: pa.Table, ends: pa.Table) -> pa.Array:
     """A link key for the records on which a flow ends, which is known only to the microsecond."""
-    start, end = (columns.numbers(table[name]) // 1000 for name in ("start", "end"))
-    link = np.zeros(len(table), np.int64)
+    start, end = (columns.numbers(columns.get(table, it)) // 1000 for it in ("start", "end"))
+    thread, link = columns.numbers(table["thread"]), np.zeros(len(table), np.int64)
     for (tid,), own in columns.groups(ends, ends["tid"]):
         rows = np.flatnonzero(thread == tid)
         rows = rows[np.argsort(start[rows], kind="stable")]

@@ -8,7 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wavelane.readers.apitrace import columns, problems, roctracer, text
+from wavelane.readers.apitrace.checks import guarded
 from wavelane.readers.apitrace.columns import INT, TEXT
+from wavelane.readers.apitrace.held import Held
+from wavelane.readers.apitrace.ranges import paired
 from wavelane.readers.apitrace.records import Damage, Process, Stream
 
 _TIMED: text.Fields = {
@@ -59,12 +62,12 @@ def _read(
     yield Process()
     damage: list[Damage] = []
     for path in paths:
-        yield from text.guarded(path, _records(path, rows_of(path, damage)))
+        yield from guarded(path, _records(path, rows_of(path, damage)))
     yield from damage
 
 
 def _records(path: Path, batches: Iterator[pa.Table]) -> Stream:
-    markers = []
+    markers = Held()
     for rows in batches:
         if any(name.lower().replace(" ", "_") == "dispatch_id" for name in rows.column_names):
             yield text.with_counter_columns(rows, _KERNELS)
@@ -72,17 +75,15 @@ def _records(path: Path, batches: Iterator[pa.Table]) -> Stream:
         table, _ = text.known(rows, _TRACED)
         if "id" in table.column_names:
             text.require(table, _TRACED, "start")
-            markers.append(table)
+            markers.add(table)
             continue
-        text.require(table, _TRACED, "start", "end", "name")
+        text.require(table, _TRACED, "domain", "start", "end", "name")
         pairs, codes = columns.distinct(table["domain"], table["name"])
         domain = pa.array([_domain(domain or "", name or "") for domain, name in pairs], TEXT)
         name = columns.first_text(columns.get(table, "kernel", TEXT), table["name"])
         yield columns.put(columns.without(table, "kernel"), domain=domain.take(codes), name=name)
     if markers:
-        from wavelane.readers.apitrace.ranges import paired  # Numba is slow to import.
-
-        events = columns.joined(markers)
+        events = markers.release()
         opens = columns.flags(columns.get(events, "name", TEXT).is_valid())
         key = columns.numbers(events["id"])
         # A mark is written as a push is, so a push that never ends is taken for one.

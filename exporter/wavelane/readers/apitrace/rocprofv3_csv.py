@@ -9,9 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from wavelane.diagnostics import WavelaneError
-from wavelane.readers.apitrace import columns, domains, problems, text
+from wavelane.readers.apitrace import arguments, columns, domains, limits, problems, text
+from wavelane.readers.apitrace.checks import guarded
 from wavelane.readers.apitrace.columns import BITS, FLOAT, INT, TEXT
-from wavelane.readers.apitrace.dispatch_counters import CountedDispatches, with_counters
+from wavelane.readers.apitrace.dispatch_counters import CountedDispatches, by_dispatch
+from wavelane.readers.apitrace.held import Held
 from wavelane.readers.apitrace.records import AGENT_COLUMNS, Agent, Damage, Process, Stream
 
 FIELDS: text.Fields = {
@@ -69,11 +71,11 @@ def read(*paths: Path) -> Stream:
     steps = {"agent_type": reader.agents, "counter_name": reader.counters}
     for column, step in steps.items():
         for path in [path for path in names if column in names[path]]:
-            yield from text.guarded(path, step(path))
+            yield from guarded(path, step(path))
             del names[path]
-    counted = CountedDispatches(reader.dispatches)
+    counted = CountedDispatches(reader.dispatches())
     for path in names:
-        yield from text.guarded(path, reader.records(path, counted))
+        yield from guarded(path, reader.records(path, counted))
     yield from counted.untraced()
     yield from reader.damage
 
@@ -82,14 +84,16 @@ class _Reader:
     def __init__(self) -> None:
         self.process = Process()
         self.damage: list[Damage] = []
-        self.dispatches: list[pa.Table] = []
+        self._dispatches = Held()
 
     def agents(self, path: Path) -> Stream:
         damage: list[Damage] = []
-        tables = [text.known(rows, _AGENT_FIELDS)[0] for rows in text.rows(path, damage)]
         seen: Counter[str] = Counter()
-        rows = [row for table in tables for row in table.to_pylist()]
-        by_key = {row.get("logical_index", row["absolute_index"]) or 0: row for row in rows}
+        by_key = {
+            row.get("logical_index", row.get("absolute_index")) or 0: row
+            for rows in text.rows(path, damage)
+            for row in text.known(rows, _AGENT_FIELDS)[0].to_pylist()
+        }
         for key, row in sorted(by_key.items()):
             row = {name: it for name, it in row.items() if it is not None} | {"logical_index": key}
             kind = row["kind"] = row.get("kind", "").upper()
@@ -97,20 +101,19 @@ class _Reader:
             seen[kind] += 1
         yield from damage
 
-    def counters(self, path: Path) -> Stream:
-        tables: list[pa.Table] = []
-        yield from text.guarded(path, self._counter_rows(path, tables))
-        if tables:
-            table = columns.joined(tables)
-            _, row = columns.distinct(table["dispatch_id"], columns.get(table, "guid", TEXT))
-            firsts = table.take(np.unique(row, return_index=True)[1])
-            firsts = columns.put(firsts, domain="KERNEL_DISPATCH")
-            firsts = columns.without(firsts, "counter", "value")
-            self.dispatches.append(with_counters(firsts, row, table["counter"], table["value"]))
+    def dispatches(self) -> pa.Table:
+        """Those of the counter files. The rows of one may have lain in several batches."""
+        table = self._dispatches.release()
+        if not len(table):
+            return table
+        found = arguments.flat(table)
+        values = columns.numbers(found["row"]), found["name"], found["value"].cast(FLOAT)
+        return by_dispatch(columns.without(table, "args"), *values)
 
-    def _counter_rows(self, path: Path, tables: list[pa.Table]) -> Stream:
+    def counters(self, path: Path) -> Stream:
         """A row is one SPM sample, with a time of its own, or else one counter of one dispatch."""
         for table in map(self._parsed, text.rows(path, self.damage)):
+            text.require(table, FIELDS, "value")
             if nameless := table["counter"].null_count:
                 yield Damage(problems.MALFORMED_ROW, path, nameless, "no counter name")
                 table = table.filter(table["counter"].is_valid())
@@ -125,14 +128,20 @@ class _Reader:
                 )
             elif len(table):
                 text.require(table, FIELDS, "dispatch_id", "name")
-                tables.append(columns.put(table, name=columns.coded(table["name"])))
+                values = np.arange(len(table)), table["counter"], table["value"]
+                table = columns.put(
+                    table, name=columns.coded(table["name"]), domain="KERNEL_DISPATCH"
+                )
+                self._dispatches.add(
+                    by_dispatch(columns.without(table, "counter", "value"), *values)
+                )
 
     def records(self, path: Path, counted: CountedDispatches) -> Stream:
         for table in map(self._parsed, text.rows(path, self.damage)):
             if "exec_mask" in table.column_names:
                 yield columns.put(table, domain="PC_SAMPLING")
                 continue
-            text.require(table, FIELDS, "start", "end", "name")
+            text.require(table, FIELDS, "domain", "start", "end", "name")
             category = columns.per_text(table["domain"], domains.category_of)
             # Only a marker may have no name. A spreadsheet's row of totals has none.
             named = columns.flags(table["name"].is_valid()) & columns.flags(category.is_valid())
@@ -167,4 +176,5 @@ class _Reader:
         listed = (key for key, it in agents.items() if (it.kind, it.type_index) == wanted)
         key = next(listed, _UNLISTED_AGENTS + len(agents))
         agents.setdefault(key, Agent(kind=wanted[0], type_index=wanted[1]))
+        limits.KINDS.check(len(agents))
         return key

@@ -1,19 +1,20 @@
-"""Read rocprofv3's JSON. The file's text is held in memory; its records are parsed in batches."""
+"""Read rocprofv3's JSON."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from wavelane.diagnostics import WavelaneError
-from wavelane.readers.apitrace import arguments, columns, domains, records, text
+from wavelane.readers.apitrace import arguments, columns, domains, limits
 from wavelane.readers.apitrace.columns import BITS, FLOAT, INT, TEXT
-from wavelane.readers.apitrace.dispatch_counters import CountedDispatches, with_counters
+from wavelane.readers.apitrace.dispatch_counters import CountedDispatches
+from wavelane.readers.apitrace.documents import Document, Pieces
+from wavelane.readers.apitrace.held import Held
 from wavelane.readers.apitrace.records import AGENT_COLUMNS, Agent, Process, Stream
 
 _COLUMNS = {
@@ -43,8 +44,8 @@ _LISTS = {
     "args": arguments.LIST,
     "records": pa.list_(pa.struct({"counter_id": pa.struct({"handle": BITS}), "value": FLOAT})),
 }
-_BATCH_SHARE = 8
-"""A parsed record is a tree of dicts, so a batch of them is smaller than others by this factor."""
+_LIST_LEVEL = 5
+"""That of the lists of records: in the file, its processes, a process and a group."""
 
 
 class _Symbol(msgspec.Struct):
@@ -67,11 +68,11 @@ class _Kind(msgspec.Struct):
 
 
 class _Strings(msgspec.Struct):
-    buffer_records: list[_Kind] = []
-    marker_api: list[_Text] = []
+    buffer_records: Pieces = []
+    marker_api: Pieces = []
     correlation_id: dict[str, list[_Text]] = {}
-    pc_sample_instructions: list[str] = []
-    pc_sample_comments: list[str] = []
+    pc_sample_instructions: Pieces = []
+    pc_sample_comments: Pieces = []
 
 
 class _Handle(msgspec.Struct):
@@ -97,7 +98,7 @@ class _Node(msgspec.Struct):
 
 class _Metadata(msgspec.Struct):
     pid: int | None = None
-    command: list[str] = []
+    command: Pieces = []
     node: _Node = msgspec.field(default_factory=_Node)
 
 
@@ -107,8 +108,8 @@ class _Process(msgspec.Struct):
     agents: list[_Named] = []
     counters: list[_Named] = []
     kernel_symbols: list[_Symbol] = []
-    buffer_records: dict[str, list[msgspec.Raw]] = {}
-    callback_records: dict[str, list[msgspec.Raw]] = {}
+    buffer_records: dict[str, Pieces] = {}
+    callback_records: dict[str, Pieces] = {}
 
 
 class _File(msgspec.Struct):
@@ -116,40 +117,30 @@ class _File(msgspec.Struct):
 
 
 def read(path: Path) -> Stream:
-    for process in text.document(path, _File).processes:
-        yield from _Reader(process).read()
+    document = Document(path, _LIST_LEVEL)
+    for process in document.outline(_File).processes:
+        yield from _Reader(document, process).read()
 
 
 class _Reader:
-    def __init__(self, source: _Process) -> None:
-        self._source = source
-        self._strings = source.strings
-        self._symbols = pa.table(
-            {
-                "id": pa.array([it.kernel_id for it in source.kernel_symbols], INT),
-                "name": columns.coded(
-                    pa.array(
-                        [
-                            it.formatted_kernel_name or it.kernel_name
-                            for it in source.kernel_symbols
-                        ],
-                        TEXT,
-                    )
-                ),
-                **{
-                    name.removeprefix("arch_"): pa.array(
-                        [getattr(it, name) for it in source.kernel_symbols], INT
-                    )
-                    for name in ("arch_vgpr_count", "accum_vgpr_count", "sgpr_count")
-                },
-            }
+    def __init__(self, document: Document, source: _Process) -> None:
+        self._document, self._source, strings = document, source, source.strings
+        self._kinds = dict(enumerate(document.whole(strings.buffer_records, _Kind)))
+        self._instructions, self._comments = (
+            dict(enumerate(document.whole(it, str)))
+            for it in (strings.pc_sample_instructions, strings.pc_sample_comments)
         )
-        self._messages = _texts(source.strings.marker_api)
-        self._renames = _texts(source.strings.correlation_id.get("external", []))
+        self._symbols = _symbols(source.kernel_symbols)
+        self._renames = _texts(strings.correlation_id.get("external", []))
+        messages = Held()
+        for texts in document.batches(strings.marker_api, _Text):
+            messages.add(_texts(texts))
+        self._messages = messages.release() or _texts([])
 
     def read(self) -> Stream:
         source, metadata = self._source, self._source.metadata
-        process = Process(metadata.pid, metadata.node.hostname, shlex.join(metadata.command))
+        command = shlex.join(self._document.whole(metadata.command, str))
+        process = Process(metadata.pid, metadata.node.hostname, command)
         for it in source.agents:
             indices = it.logical_node_id, it.node_id, it.logical_node_type_id
             kind = {1: "CPU", 2: "GPU"}.get(it.type, "Agent")
@@ -158,10 +149,12 @@ class _Reader:
             )
         yield process
 
-        collected = self._tables(source.callback_records.get("counter_collection", []))
-        counted = CountedDispatches([self._counted(table) for table in collected])
-        for key, raw in source.buffer_records.items():
-            for table in self._tables(raw):
+        collected = Held()
+        for table in self._tables(source.callback_records.get("counter_collection", [])):
+            collected.add(self._counted(table))
+        counted = CountedDispatches(collected.release())
+        for key, pieces in source.buffer_records.items():
+            for table in self._tables(pieces):
                 if key.startswith("pc_sample"):
                     yield self._pc_samples(table)
                 elif key == domains.KERNEL:
@@ -170,13 +163,9 @@ class _Reader:
                     yield self._named(table, key)
         yield from counted.untraced()
 
-    def _tables(self, raw: Sequence[msgspec.Raw]) -> Iterator[pa.Table]:
+    def _tables(self, pieces: Pieces) -> Iterator[pa.Table]:
         agents = {it.id.handle: it.logical_node_id for it in self._source.agents}
-        step = max(records.BATCH_ROWS // _BATCH_SHARE, 1)
-        for first in range(0, len(raw), step):
-            rows = msgspec.json.decode(b"[%b]" % b",".join(raw[first : first + step]))
-            if not isinstance(rows[0], dict):
-                raise WavelaneError("its records are not JSON objects. Record it again.")
+        for rows in self._document.batches(pieces, dict):
             found = pa.array(rows, _type_of({"args": [], **rows[-1], **rows[0]}))
             table = pa.table(dict(_leaves(found, "")))
             named = [name for name in AGENT_COLUMNS if name in table.column_names]
@@ -186,21 +175,20 @@ class _Reader:
 
     def _named(self, table: pa.Table, key: str) -> pa.Table:
         """Kinds and operations are numbered anew in each release, and named in the file."""
-        kinds = dict(enumerate(self._strings.buffer_records))
         pairs, codes = columns.distinct(columns.get(table, "kind"), columns.get(table, "operation"))
-        found = [(kinds.get(kind, _Kind(key.upper())), operation) for kind, operation in pairs]
-        domain = pa.array([kind.kind for kind, _ in found])
+        found = [
+            (self._kinds.get(kind, _Kind(key.upper())), operation) for kind, operation in pairs
+        ]
+        domain = pa.array([kind.kind for kind, _ in found], TEXT)
         name = pa.array(
-            [dict(enumerate(kind.operations)).get(at, f"operation {at}") for kind, at in found]
+            [dict(enumerate(kind.operations)).get(at, f"operation {at}") for kind, at in found],
+            TEXT,
         )
         domain, name = (it.dictionary_encode().take(codes) for it in (domain, name))
         table = columns.without(table, "kind", "operation", "external")
         table = columns.put(table, domain=domain, name=name)
         if "ancestor_id" in table.column_names:
-            ancestor = table["ancestor_id"]
-            table = columns.put(
-                table, ancestor_id=pc.if_else(pc.equal(ancestor, 0), None, ancestor)
-            )
+            table = columns.put(table, ancestor_id=columns.zero_to_null(table["ancestor_id"]))
         if key == domains.MARKER:
             message = columns.look_up(columns.get(table, "corr_id"), self._messages)["text"]
             table = columns.put(table, name=columns.first_text(message, name), operation=name)
@@ -224,16 +212,27 @@ class _Reader:
         ids = ids.flatten()[0].view(INT)
         name = columns.first_text(columns.translate(ids, names), ids.cast(TEXT))
         kernels = self._kernels(columns.without(table, "records"))
-        return with_counters(kernels, values.value_parent_indices(), name, value)
+        sums = arguments.counter_sums(values.value_parent_indices(), name, value)
+        return arguments.attach(kernels, sums)
 
     def _pc_samples(self, table: pa.Table) -> pa.Table:
         index = columns.get(table, "inst_index")
         instructions, comments = (
-            columns.translate(index, dict(enumerate(texts)))
-            for texts in (self._strings.pc_sample_instructions, self._strings.pc_sample_comments)
+            columns.translate(index, texts) for texts in (self._instructions, self._comments)
         )
         table = columns.without(table, "inst_index", "corr_id_external")
         return columns.put(table, domain="PC_SAMPLING", name=instructions, source=comments)
+
+
+def _symbols(symbols: list[_Symbol]) -> pa.Table:
+    names = pa.array([it.formatted_kernel_name or it.kernel_name for it in symbols], TEXT)
+    fields = {"id": "kernel_id", "vgpr_count": "arch_vgpr_count"}
+    fields |= {name: name for name in ("accum_vgpr_count", "sgpr_count")}
+    numbers = {
+        name: pa.array([getattr(it, field) for it in symbols], INT)
+        for name, field in fields.items()
+    }
+    return pa.table({"name": columns.coded(names), **numbers})
 
 
 def _texts(texts: list[_Text]) -> pa.Table:
@@ -244,6 +243,7 @@ def _texts(texts: list[_Text]) -> pa.Table:
 def _type_of(value: Any, path: str = "") -> pa.DataType:
     """The Arrow type of all records that are shaped like this one."""
     if isinstance(value, dict):
+        limits.KINDS.check(len(value))
         fields = {
             key: _LISTS[key] if isinstance(it, list) else _type_of(it, f"{path}.{key}")
             for key, it in value.items()

@@ -8,7 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wavelane.readers.apitrace import arguments, columns, domains, problems, text
+from wavelane.readers.apitrace.checks import guarded
+from wavelane.readers.apitrace.columns import INT, TEXT
+from wavelane.readers.apitrace.held import Held
+from wavelane.readers.apitrace.ranges import paired
 from wavelane.readers.apitrace.records import Damage, Process, Stream
+from wavelane.readers.apitrace.spool import Page, Spool
 
 _TIMES = r"(?P<start>\d{1,19}):(?P<end>\d{1,19}) "
 _THREAD = r"(?P<pid>\d{1,10}):(?P<tid>\d{1,10}) "
@@ -20,6 +25,8 @@ _CALL = (
 _OPERATION = rf"{_TIMES}(?P<agent>-?\d{{1,10}}):(?P<queue>\d{{1,18}}) (?P<name>.+){_OWNER}"
 _ASYNC_COPY = rf"{_TIMES}(?P<name>async-copy){_OWNER}"
 _MARKER = rf'(?P<start>\d{{1,19}}) {_THREAD}(?P<op>[0-4]):(?P<id>\d{{1,18}}):"(?P<name>.*)"$'
+_TEXTS = ("name", "printed", "result", "kernel")
+"""The groups that are no integers."""
 _RECORD_START = r"^\d{6,}(:\d+ |:\d*$| \d+:\d+ )"
 _ARGUMENT = r'(?:(\w+)=)?((?:\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}|"[^"]*"|[^,])+)(?:, |$)'
 
@@ -32,10 +39,10 @@ def read(*paths: Path) -> Stream:
     yield Process()
     reader = _Reader()
     for path in paths:
-        yield from text.guarded(path, reader.scan(path))
+        yield from guarded(path, reader.scan(path))
     yield from reader.operations()
-    for path, tables in reader.markers.items():
-        yield from _ranges(columns.joined(tables), path, reader.last_time)
+    for path, markers in reader.markers.items():
+        yield from _ranges(markers.release(), path, reader.last_time)
 
 
 def call_arguments(printed: pa.Array) -> pa.Table:
@@ -55,51 +62,69 @@ class _Reader:
     """Device operations wait for the calls that name their kernels, and pushes for their pops."""
 
     def __init__(self) -> None:
-        self.markers: dict[Path, list[pa.Table]] = {}
+        self.markers: dict[Path, Held] = {}
         self.last_time = 0
-        self._operations: list[pa.Table] = []
-        self._launches: list[pa.Table] = []
+        self._spool, self._operations = Spool(), list[Page]()
+        self._launches = Held()
 
     def scan(self, path: Path) -> Stream:
         for lines in text.lines(path):
-            calls, lines = columns.take_matches(lines, _CALL, "name", "printed", "result", "kernel")
-            operations, lines = columns.take_matches(lines, _OPERATION, "name")
-            copies, lines = columns.take_matches(lines, _ASYNC_COPY, "name")
-            markers, lines = columns.take_matches(lines, _MARKER, "name")
+            lines = lines.filter(pc.binary_length(lines).cast(pa.bool_()))
+            for pattern in (_CALL, _OPERATION, _ASYNC_COPY, _MARKER):
+                table, lines = _take_matches(lines, pattern)
+                if table:
+                    times = table["start" if pattern is _MARKER else "end"]
+                    self.last_time = max(self.last_time, pc.max(times).as_py())
+                    if pattern is _CALL:
+                        yield self._calls(table)
+                    elif pattern is _MARKER:
+                        self.markers.setdefault(path, Held()).add(table)
+                    else:
+                        self._operations += self._spool.write(table)
             if len(broken := lines.filter(pc.match_substring_regex(lines, _RECORD_START))):
                 yield Damage(problems.MALFORMED_ROW, path, len(broken), broken[0].as_py()[:60])
-            for times in (calls["end"], operations["end"], copies["end"], markers["start"]):
-                self.last_time = max(self.last_time, pc.max(times).as_py() or 0)
-            self._operations += [operations, copies]
-            if len(markers):
-                self.markers.setdefault(path, []).append(markers)
-            launches = calls.filter(calls["kernel"].is_valid())
-            self._launches.append(launches.select(["pid", "corr_id", "kernel"]))
-            domain = columns.per_text(calls["name"], lambda it: "HSA" if "hsa_" in it else "HIP")
-            yield arguments.attach(
-                columns.put(columns.without(calls, "printed", "result", "kernel"), domain=domain),
-                call_arguments(calls["printed"]),
-                *arguments.of_columns({"result": calls["result"]}, ""),
-            )
+
+    def _calls(self, table: pa.Table) -> pa.Table:
+        launches = table.select(["pid", "corr_id", "kernel"]).drop_null()
+        self._launches.add(columns.put(launches, kernel=columns.coded(launches["kernel"])))
+        domain = columns.per_text(table["name"], lambda it: "HSA" if "hsa_" in it else "HIP")
+        return arguments.attach(
+            columns.put(columns.without(table, "printed", "result", "kernel"), domain=domain),
+            call_arguments(table["printed"]),
+            *arguments.of_columns({"result": table["result"]}, ""),
+        )
 
     def operations(self) -> Stream:
-        if not self._operations:
-            return
-        launches, everything = columns.joined(self._launches), columns.joined(self._operations)
-        for (pid,), table in columns.groups(everything, everything["pid"]):
-            own = launches.filter(pc.equal(launches["pid"], pid))
-            kernel = columns.look_up(table["corr_id"], own, "corr_id")["kernel"]
-            unnamed = columns.among(table["name"], ["KernelExecution", "Task"])
-            yield columns.put(
-                table,
-                name=columns.first_text(pc.if_else(unnamed, kernel, None), table["name"]),
-                domain=columns.per_text(table["name"], operation_domain),
-            )
+        launches = self._launches.release()
+        launches = launches.sort_by("corr_id") if launches else launches
+        for table in self._spool.merge(self._operations):
+            name = _kernel_names(table, launches) if launches else table["name"]
+            domain = columns.per_text(table["name"], operation_domain)
+            yield columns.put(table, name=name, domain=domain)
+
+
+def _take_matches(lines: pa.Array, pattern: str) -> tuple[pa.Table | None, pa.Array]:
+    """The named groups of the lines that match, if any do, and the other lines."""
+    found = pc.extract_regex(lines, pattern) if len(lines) else lines
+    if found.null_count == len(found):
+        return None, lines
+    groups = pa.Table.from_struct_array(found.drop_null())
+    kinds = {name: TEXT if name in _TEXTS else INT for name in groups.column_names}
+    table = pa.table({name: columns.parsed(groups[name], it, name) for name, it in kinds.items()})
+    return table, lines.filter(found.is_null())
+
+
+def _kernel_names(operations: pa.Table, launches: pa.Table) -> pa.Array:
+    """Names from the calls, for operations that have none. `launches` go by `corr_id`."""
+    low, high = pc.min_max(operations["corr_id"]).as_py().values()
+    launches = launches[slice(*launches["corr_id"].to_numpy().searchsorted([low, high + 1]))]
+    row = columns.row_places(operations, launches, ["pid", "corr_id"])
+    unnamed = columns.among(operations["name"], ["KernelExecution", "Task"])
+    kernel = launches["kernel"].take(pc.if_else(unnamed, row, None))
+    return columns.first_text(kernel, operations["name"])
 
 
 def _ranges(events: pa.Table, path: Path, last_time: int) -> Stream:
-    from wavelane.readers.apitrace.ranges import paired  # Numba is slow to import.
-
     op, ids = columns.numbers(events["op"]), columns.numbers(events["id"])
     detached = op >= _Roctx.START
     stack = np.where(detached, ids, ~columns.numbers(events["tid"]))

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from wavelane.readers.apitrace import arguments, columns, domains
 from wavelane.readers.apitrace.columns import BITS, FLOAT
-from wavelane.readers.apitrace.recognise import connect
+from wavelane.readers.apitrace.files import connect
 from wavelane.readers.apitrace.records import Process, Stream
 from wavelane.readers.apitrace.sqlite import Children, Database, text
 

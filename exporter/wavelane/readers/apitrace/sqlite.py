@@ -17,8 +17,8 @@ import pyarrow.compute as pc
 from wavelane.diagnostics import WavelaneError
 from wavelane.readers.apitrace import columns, records
 from wavelane.readers.apitrace.columns import BITS, FLOAT, INT, TEXT
+from wavelane.readers.apitrace.files import table_names
 from wavelane.readers.apitrace.pages import Fields, Pages
-from wavelane.readers.apitrace.recognise import table_names
 
 Select = Mapping[str, Sequence[Any]]
 """The SQL for each column or, unless it is an `INT`, a pair of that and its type."""
@@ -192,5 +192,5 @@ def text(sql: str) -> tuple[str, pa.DataType]:
 
 
 def empty(select: Select) -> pa.Table:
-    kinds = {name: INT if isinstance(it, str) else it[1] for name, it in select.items()}
-    return pa.schema({name: INT if it == BITS else it for name, it in kinds.items()}).empty_table()
+    kinds = {name: INT if kind == BITS else kind for name, (_, kind) in _typed(select).items()}
+    return pa.schema(kinds).empty_table()

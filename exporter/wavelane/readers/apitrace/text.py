@@ -1,56 +1,33 @@
-"""Text files as batches of lines or of table rows, and how reading any file can fail."""
+"""Text files as batches of lines or of table rows."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from wavelane.diagnostics import WavelaneError
 from wavelane.readers.apitrace import arguments, columns, problems
-from wavelane.readers.apitrace.recognise import HEAD_BYTES, READ_ERRORS, Header, find_header, opened
-from wavelane.readers.apitrace.records import Damage, Stream
+from wavelane.readers.apitrace.files import opened
+from wavelane.readers.apitrace.recognise import HEAD_BYTES, Header, find_header
+from wavelane.readers.apitrace.records import Damage
 
 BLOCK_BYTES = 2**23
 """How much text is parsed at once, and so the most that one row of a table may take."""
 
 _LINE_ENDS = (b"\n", b"\r")
-_PARSE_ERRORS: tuple[type[Exception], ...]
-_PARSE_ERRORS = (*READ_ERRORS, ValueError, OverflowError, pa.ArrowException)
 
-Document = TypeVar("Document")
 Fields = Mapping[str, tuple[pa.DataType, str]]
 """For each column of a record: its type, and its names in a format, in lower case."""
-
-
-def guarded(path: Path, stream: Stream) -> Stream:
-    """What a reader yields up to a failure, and then the failure as damage to `path`."""
-    try:
-        yield from stream
-    except WavelaneError as error:
-        yield Damage(problems.UNREADABLE_FILE, path, detail=str(error))
-    except _PARSE_ERRORS as error:
-        detail = f"{str(error)[:200].rstrip('.')}. Copy or record it again."
-        yield Damage(problems.UNREADABLE_FILE, path, detail=detail)
 
 
 def lines(path: Path) -> Iterator[pa.Array]:
     with opened(path) as file:
         while block := file.read(BLOCK_BYTES) + file.readline(BLOCK_BYTES):
-            text = pa.array([block.decode("utf-8-sig", "replace").replace("\r", "\n")])
+            text = pa.array([block.decode("utf-8-sig", "replace").replace("\r", "\n")], pa.string())
             yield pc.utf8_trim_whitespace(pc.split_pattern(text, "\n").flatten())
-
-
-def document(path: Path, shape: type[Document]) -> Document:
-    with opened(path) as file:
-        data = file.read().decode("utf-8-sig", "replace").encode()
-    try:
-        return msgspec.json.decode(data, type=shape)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise WavelaneError(f"{error}. Give the file as the profiler wrote it.") from error
 
 
 def header_of(path: Path) -> Header:
@@ -88,7 +65,7 @@ def rows(path: Path, damage: list[Damage]) -> Iterator[pa.Table]:
             )
             table = pa.table({it: pc.ascii_trim_whitespace(table[at]) for it, at in named.items()})
             longest = pc.max_element_wise(*map(pc.binary_length, table.columns))
-            table = table.filter(pc.greater(longest, 0))
+            table = table.filter(longest.cast(pa.bool_()))
             if not block.endswith(_LINE_ENDS):
                 damage.append(Damage(problems.OPEN_LAST_ROW, path, min(len(table), 1)))
             yield table
@@ -104,7 +81,7 @@ def _blocks(file: Any) -> Iterator[bytes]:
 
 
 def _whole_rows(file: Any) -> bytes:
-    block: bytes = file.read(BLOCK_BYTES) + file.readline(BLOCK_BYTES)
+    block = bytearray(file.read(BLOCK_BYTES) + file.readline(BLOCK_BYTES))
     if block.count(b'"') % 2:  # The last line ends inside a quoted field, or is cut short.
         for line in iter(lambda: file.readline(BLOCK_BYTES), b""):
             block += line

@@ -1,6 +1,7 @@
 """Counter tracks: samples as they were stored, counters of dispatches, and live bytes."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -43,28 +44,38 @@ def dispatch_samples(table: pa.Table, tracks: Tracks) -> Samples:
 def live_bytes(view: View, tracks: Tracks) -> Iterator[Samples]:
     """What each agent holds after each record. One that is filtered out still counts in that."""
     for category, (name, place) in _LIVE_BYTES.items():
-        parts = [
-            pa.table(
-                {
-                    **{it: columns.get(table, it) for it in {"end", "agent", "bytes", *place}},
-                    "frees": columns.per_text(table["name"], _frees, pa.bool_()),
-                    "shown": view.keeps(table),
-                }
-            )
-            for table in view.batches([category])
-        ]
-        if not parts:
-            continue
-        table = columns.joined(parts)
-        table = table.take(np.argsort(columns.numbers(table["end"]), kind="stable"))
-        agent, change = _changes(table, columns.distinct(*(table[it] for it in place))[1])
-        for key in np.unique(agent[change != 0]).tolist():
-            rows = np.flatnonzero((agent == key) & (change != 0))
-            shown = columns.flags(table["shown"])[rows]
-            if shown.any():
-                track = tracks.counter(name, "bytes", key if key >= 0 else None)
-                time, total = columns.numbers(table["end"])[rows], change[rows].cumsum()
-                yield Samples(np.full(shown.sum(), track), time[shown], total[shown])
+        live, totals = list[pa.Table](), Counter[int]()
+        for ended in _by_end(view, category, place):
+            table = columns.joined([*live, ended])
+            block = columns.distinct(*(table[it] for it in place))[1]
+            agent, change = (it[-len(ended) :] for it in _changes(table, block))
+            for key in np.unique(agent[change != 0]).tolist():
+                rows = np.flatnonzero((agent == key) & (change != 0))
+                total, shown = (
+                    totals[key] + change[rows].cumsum(),
+                    columns.flags(ended["shown"])[rows],
+                )
+                totals[key] = total[-1]
+                if shown.any():
+                    track = tracks.counter(name, "bytes", key if key >= 0 else None)
+                    time = columns.numbers(ended["end"])[rows]
+                    yield Samples(np.full(shown.sum(), track), time[shown], total[shown])
+            latest = table.take(len(table) - 1 - np.unique(block[::-1], return_index=True)[1])
+            live = [latest.filter(~columns.flags(latest["frees"]))]
+
+
+def _by_end(view: View, category: str, place: Sequence[str]) -> Iterator[pa.Table]:
+    """A record waits until no later batch can hold one that ends before it."""
+    waiting: list[pa.Table] = []
+    for batch in view.batches([category]):
+        own = {it: columns.get(batch, it) for it in ("end", "agent", "bytes", *place)}
+        own |= {"frees": columns.per_text(batch["name"], _frees, pa.bool_())}
+        table = columns.joined([*waiting, pa.table({**own, "shown": view.keeps(batch)})])
+        table = table.sort_by("end")
+        cut = columns.numbers(table["end"]).searchsorted(columns.numbers(batch["start"]).max())
+        yield from filter(len, [table[:cut]])
+        waiting = [table[cut:]]
+    yield from waiting
 
 
 def _frees(name: str) -> bool:

@@ -28,6 +28,7 @@ from wavelane.model import (
     offsets_of,
 )
 from wavelane.readers.apitrace import columns, domains, problems, selection
+from wavelane.readers.apitrace.limits import LimitError
 from wavelane.readers.apitrace.run import UNTIMED, Run
 from wavelane.readers.apitrace.selection import View
 from wavelane.timeline.apitrace import counters, links
@@ -81,11 +82,15 @@ def draw(
         drawn.pids[view.run] = unused_pid(view.run.process.pid, pids)
         tracks = Tracks(view, sink, drawn.pids[view.run])
         linker = links.Links(view.run, first_arrow)
-        _Painter(view, sink, tracks, labels, linker, (arrows or {}).get(view.run), drawn).paint()
+        painter = _Painter(view, sink, tracks, labels, linker, (arrows or {}).get(view.run), drawn)
+        try:
+            painter.paint()
+        except LimitError as error:
+            raise WavelaneError(f"{view.run.files[0]} cannot be drawn: {error}") from error
         if gaps:
             draw_gaps(sink, view, tracks.gpus)
         if arrows and view.run in arrows:
-            drawn.processes[view.run] = tracks.process()
+            drawn.processes[view.run] = tracks.process
         first_arrow += len(linker)
     shown = {str(it.file) for view in views for it in view.run.damage}
     unread = [it for it in diagnostics if it.problem == problems.UNREADABLE_FILE]
@@ -142,7 +147,7 @@ class _Painter:
                 found.append((time, Diagnostic(it.problem, str(it.file), it.count, it.detail)))
         if found:
             _add_problems(
-                self.sink, self.tracks.once(Track("Problems", self.tracks.process())), found
+                self.sink, self.tracks.once(Track("Problems", self.tracks.process)), found
             )
 
     def _add_slices(self, table: pa.Table) -> None:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from wavelane import jit
 from wavelane.model import MAX_DEPTH, Ints, ints
+from wavelane.readers.apitrace import limits
 
 MAX_LANES = 4096
 """Of one row. Each slice tries the lanes in turn, so this bounds the work per slice."""
@@ -88,6 +89,7 @@ class Lanes:
 
     def _add_lane(self, row: int, capacity: int) -> int:
         number = len(self.rows)
+        limits.TRACKS.check(number + 1)
         if number == len(self._lanes):
             spare = number + 8
             self._lanes = np.concatenate((self._lanes, jit.structs(spare, _LANE)), dtype=_LANE)

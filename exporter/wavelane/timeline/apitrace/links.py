@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from wavelane import jit
 from wavelane.model import MAX_DEPTH, Annotations, Flags, Ints, Key, Kind, ints, offsets_of
-from wavelane.readers.apitrace import columns, domains
+from wavelane.readers.apitrace import columns, domains, limits
 from wavelane.readers.apitrace.run import Run
 
 OTHER, CALL, RANGE, LAUNCHED = range(4)
@@ -118,6 +118,7 @@ class Links:
             role != OTHER
         )
         records["thread"] = _numbered(self._threads, columns.get(table, "tid"))
+        limits.TRACKS.check(len(self._threads))
         if len(self):
             is_range = role == RANGE
             records["label"][is_range] = _numbered(self._labels, table["name"].filter(is_range))

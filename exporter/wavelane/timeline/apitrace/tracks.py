@@ -1,5 +1,6 @@
 """Which tracks a run has, and the row on which each record goes."""
 
+import functools
 import shlex
 from collections.abc import Sequence
 from itertools import takewhile
@@ -10,14 +11,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wavelane import model
+from wavelane.analysis.calls import gpu_of
 from wavelane.model import Ints, Sink, Track, ints
-from wavelane.readers.apitrace import columns, domains
+from wavelane.readers.apitrace import columns, domains, limits
 from wavelane.readers.apitrace.selection import View
 from wavelane.timeline.apitrace.lanes import Lanes
 
 _PID_LIMIT = 2**22
 """Linux gives out no pid this high. Those from here up stand in for one that is taken."""
 _LAST_RANK = 2**30
+_COMMAND_CHARACTERS = 2**16
+"""The time that `shlex` takes grows with the square of a word's length."""
 _HOST_ROWS = {domains.ALLOCATION: "Allocations", domains.KFD: "Driver events"}
 _DEVICE_ROWS = {domains.COPY: "Copies", domains.SCRATCH: "Scratch", domains.PC_SAMPLE: "PC samples"}
 
@@ -52,19 +56,17 @@ class Tracks:
         self._rows: dict[_Row, int] = {}
         self._of_lane: list[int] = []
         self._added: dict[Track, int] = {}
+        self._count = 0
 
     def rows_of(self, table: pa.Table) -> Ints:
         """The row of each record, as the number of its first lane."""
         get, category = columns.get, table["category"]
-        # A copy belongs to the GPU at one of its ends.
-        inward = columns.flags(columns.per_text(table["name"], _ends_on_device, pa.bool_()))
-        end = pc.if_else(inward, get(table, "dst_agent"), get(table, "src_agent"))
         on_device = columns.among(category, [*domains.ON_DEVICE, domains.SCRATCH])
         keys, codes = columns.distinct(
             category,
             pc.if_else(on_device, None, get(table, "tid")),
             get(table, "detached", pa.bool_()),
-            pc.coalesce(get(table, "agent"), end, get(table, "dst_agent")),
+            gpu_of(table),
             get(table, "queue"),
             get(table, "stream") if self._view.options.group_by_stream else pa.nulls(len(table)),
         )
@@ -80,22 +82,23 @@ class Tracks:
         for first in self.lanes.rows[len(self._of_lane) :]:
             row, is_spare = rows[first], first < len(self._of_lane)
             if row.tid is None:
-                parent = self.gpu(row.agent) if row.on_device else self.process()
+                parent = self.gpu(row.agent) if row.on_device else self.process
                 track = Track(row.name, parent, row.rank)
             elif is_spare:
                 track = Track("Overlapping", self._of_lane[first])
             else:
                 name = self._process.thread_names.get(row.tid, "")
-                track = Track(name, self.process(), role=model.Thread(self._pid, row.tid))
-            self._of_lane.append(self._sink.add_track(track))
+                track = Track(name, self.process, role=model.Thread(self._pid, row.tid))
+            self._of_lane.append(self._add(track))
         return ints(self._of_lane)
 
+    @functools.cached_property
     def process(self) -> int:
         process, shift = self._process, self._view.shift_ns
         try:
-            command = tuple(shlex.split(process.command))
+            command = tuple(shlex.split(line := process.command[:_COMMAND_CHARACTERS]))
         except ValueError:
-            command = tuple(process.command.split())
+            command = tuple(line.split())
         name = PurePosixPath(command[0]).name if command else _common_name(self._view.run.files)
         if process.host:
             name = f"{process.host} / {name}"
@@ -106,7 +109,7 @@ class Tracks:
             *[f"Shifted by {shift:+,} ns"] * bool(shift),
         ]
         role = model.Process(self._pid, command)
-        return self.once(Track(name, role=role, description="\n".join(notes)))
+        return self._add(Track(name, role=role, description="\n".join(notes)))
 
     def gpu(self, key: int | None) -> int:
         if key not in self.gpus:
@@ -116,7 +119,7 @@ class Tracks:
                 name = agent.title(self._view.options.agent_index_value)
                 if details := ", ".join(dict.fromkeys(filter(None, [agent.product, agent.name]))):
                     name += f" ({details})"
-            self.gpus[key] = self._sink.add_track(Track(name, self.process(), rank))
+            self.gpus[key] = self._add(Track(name, self.process, rank))
         return self.gpus[key]
 
     def counters(self, name: pa.Array, unit: pa.Array, agent: pa.Array) -> Ints:
@@ -126,11 +129,16 @@ class Tracks:
 
     def once(self, track: Track) -> int:
         if track not in self._added:
-            self._added[track] = self._sink.add_track(track)
+            self._added[track] = self._add(track)
         return self._added[track]
 
+    def _add(self, track: Track) -> int:
+        self._count += 1
+        limits.TRACKS.check(self._count)
+        return self._sink.add_track(track)
+
     def counter(self, name: str, unit: str | None, agent: int | None) -> int:
-        parent = self.process() if agent is None else self.gpu(agent)
+        parent = self.process if agent is None else self.gpu(agent)
         return self.once(Track(name, parent, _LAST_RANK + 1, model.Counter(unit or "")))
 
 
@@ -139,10 +147,6 @@ def _common_name(files: Sequence[Path]) -> str:
     words = zip(*(file.name.split("_") for file in files), strict=False)
     shared = [first for first, *_ in takewhile(lambda it: len(set(it)) == 1, words)]
     return "_".join(shared) or files[0].name
-
-
-def _ends_on_device(name: str) -> bool:
-    return not name.endswith("DEVICE_TO_HOST")
 
 
 def _row_of(

@@ -1,0 +1,82 @@
+"""Open an input, as text that may be gzipped or as a database, without ever changing it."""
+
+import contextlib
+import io
+import os
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO, cast
+
+from isal import igzip, isal_zlib
+
+from wavelane.readers.apitrace import limits
+
+JOURNALS = ("-journal", "-wal")
+"""How the names end of the files in which SQLite keeps unfinished work."""
+_INFLATE_ERROR = cast(type[Exception], isal_zlib.error)
+READ_ERRORS = (OSError, EOFError, _INFLATE_ERROR, sqlite3.Error)
+
+
+class _Inflated(io.RawIOBase):
+    def __init__(self, packed: BinaryIO) -> None:
+        self._packed, self._size_bytes = packed, 0
+        self._text = igzip.open(packed)  # type: ignore[no-untyped-call]
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count: int = self._text.readinto1(buffer)
+        self._size_bytes += count
+        if self._size_bytes > limits.ANY_INFLATION_BYTES:
+            limits.INFLATION.check(self._size_bytes / self._packed.tell())
+        return count
+
+
+@contextlib.contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
+    """The bytes of a file, unpacked if it is gzipped."""
+    with path.open("rb") as file:
+        yield io.BufferedReader(_Inflated(file)) if file.peek(2).startswith(b"\x1f\x8b") else file
+
+
+@contextlib.contextmanager
+def connect(path: Path) -> Iterator[sqlite3.Connection]:
+    """A connection to one file that holds all that was committed. The input never changes.
+
+    SQLite has to write in order to recover what a killed writer left, so it does that in a copy.
+    """
+    path = path.resolve()
+    with contextlib.ExitStack() as stack:
+        beside = [path.with_name(path.name + suffix) for suffix in JOURNALS]
+        if journals := [it for it in beside if it.is_file() and it.stat().st_size]:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="wavelane-")))
+            for file in (path, *journals):
+                shutil.copyfile(file, folder / file.name)
+            path = folder / path.name
+            with contextlib.closing(sqlite3.connect(path)) as recovering:
+                recovering.execute("pragma synchronous = off")
+                recovering.execute("pragma journal_mode = delete")
+        connection = sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)
+        connection.text_factory = lambda data: data.decode("utf-8", "replace")
+        connection.set_authorizer(_no_views)
+        yield stack.enter_context(contextlib.closing(connection))
+
+
+def _no_views(*request: object) -> int:
+    """A view under the name of a table would run whatever query the file's author chose."""
+    return sqlite3.SQLITE_OK if request[-1] is None else sqlite3.SQLITE_DENY
+
+
+def file_of(connection: sqlite3.Connection) -> Path:
+    """The file that `connect` opened, which may be a copy."""
+    query = "select cast(file as blob) from pragma_database_list where name = 'main'"
+    return Path(os.fsdecode(connection.execute(query).fetchone()[0]))
+
+
+def table_names(connection: sqlite3.Connection) -> list[str]:
+    query = "select name from sqlite_master where type = 'table'"
+    return [name for (name,) in connection.execute(query)]
