@@ -15,7 +15,7 @@ from fixtures.build import BUFFER_NAME
 from fixtures.script import assemble
 from tests.corpus import FIXTURES, REPOSITORY
 from tests.perfetto.engine import query
-from wavelane.cli import app
+from wavelane.cli.app import app
 from wavelane.diagnostics import Problem
 
 CONTRACT = json.loads((REPOSITORY / "schemas/tracks.json").read_text())

@@ -11,7 +11,9 @@ __version__ = "0.1.0"
 __all__ = [
     "Capture",
     "Conversion",
+    "Diagnostic",
     "Pointer",
+    "Problem",
     "Recorder",
     "WavelaneError",
     "analyse",
@@ -23,7 +25,9 @@ __all__ = [
 _HOMES = {
     "Capture": "wavelane.api.capture",
     "Conversion": "wavelane.api.result",
+    "Diagnostic": "wavelane.diagnostics",
     "Pointer": "wavelane.recorder",
+    "Problem": "wavelane.diagnostics",
     "Recorder": "wavelane.recorder",
     "WavelaneError": "wavelane.diagnostics",
     "analyse": "wavelane.api.report",
@@ -38,9 +42,12 @@ if TYPE_CHECKING:
     from wavelane.api.diff import compare
     from wavelane.api.report import analyse
     from wavelane.api.result import Conversion
-    from wavelane.diagnostics import WavelaneError
+    from wavelane.diagnostics import Diagnostic, Problem, WavelaneError
     from wavelane.recorder import Pointer, Recorder
 else:
+
+    def __dir__() -> list[str]:
+        return [*globals(), *__all__]
 
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:

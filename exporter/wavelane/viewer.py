@@ -12,9 +12,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
-from wavelane.diagnostics import WavelaneError
-
-PERFETTO_UI = "https://ui.perfetto.dev"
 UI_PORT = 9001
 """The one local port that the UI's content security policy lets it fetch from."""
 _HOST = "127.0.0.1"
@@ -47,17 +44,11 @@ class TraceServer(ThreadingHTTPServer):
     allow_reuse_address = os.name != "nt"  # On Windows that would take a port which is in use.
 
     def __init__(
-        self,
-        trace: Path,
-        ui: str = PERFETTO_UI,
-        port: int = UI_PORT,
-        focus: tuple[int, int, Sequence[str]] | None = None,
+        self, trace: Path, ui: str, port: int, focus: tuple[int, int, Sequence[str]] | None
     ) -> None:
         """`focus` is the start and end of the first view, and the names of the groups to expand."""
         self._view = _view(*focus) if focus else ""
         parts = urlsplit(ui)
-        if parts.scheme not in ("http", "https") or not parts.netloc:
-            raise WavelaneError(f"{ui} is no web address.\nGive one like {PERFETTO_UI}.")
         self.trace, self.ui, self.origin = trace, ui.rstrip("/"), f"{parts.scheme}://{parts.netloc}"
         self.launcher_path = f"/{secrets.token_urlsafe(12)}/"
         self.trace_path = self.launcher_path + quote(os.fsencode(trace.name), safe="").replace(

@@ -9,8 +9,8 @@ import pytest
 
 from tests.corpus import FIXTURES
 from tests.perfetto.engine import query
-from wavelane import rocprofv3
 from wavelane.cli import main
+from wavelane.rocprofv3 import checks
 
 STAND_IN = """#!{python}
 import json, shutil, subprocess, sys
@@ -31,7 +31,7 @@ def machine(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     monkeypatch.setenv("ROCM_PATH", str(tmp_path / "rocm"))
-    monkeypatch.setattr(rocprofv3, "TOPOLOGY", tmp_path / "nodes")
+    monkeypatch.setattr(checks, "TOPOLOGY", tmp_path / "nodes")
 
 
 @pytest.fixture

@@ -3,13 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
-from wavelane.api.capture import Capture, reading
+from wavelane.api.capture import Capture
 from wavelane.api.conversion import convert
+from wavelane.api.protection import TEXT_REPORT_NAME
 from wavelane.api.report import REPORT_NAME, report_of
-from wavelane.diagnostics import WavelaneError
-from wavelane.output import replacing
+from wavelane.output import replacing_files
 from wavelane.report import diff_layout, layout
 from wavelane.report.compare import Gate, compare
 from wavelane.report.comparison import Comparison
@@ -21,6 +20,7 @@ from wavelane.report.model import Report
 from wavelane.report.render import TOP_ROWS, render
 
 TRACE_NAME, DIFF_NAME = "trace.pftrace", "diff.json"
+_OCCASIONAL = (DIFF_NAME, "trace.manifest.json", "trace.part-[0-9]*.pftrace")
 _SUMMARY_KERNELS = 8
 
 
@@ -39,38 +39,31 @@ def write_artifact(
     progress: Callable[[float], None],
     **look: Any,
 ) -> Comparison | None:
-    """Each file is replaced whole, and the page last. Other files in `folder` are left alone."""
-    if urlsplit(ui).scheme not in ("http", "https") or not urlsplit(ui).netloc:
-        raise WavelaneError(f"{ui} is no web address.\nGive that of a Perfetto UI.")
+    """No file takes its name before all are written. Other files in `folder` are left alone."""
     report = report_of(capture, source_root, {})
     comparison = baseline and compare(baseline.reports, [report], baseline.pairs, baseline.gate)
     verdict = list(diff_layout.blocks(comparison, TOP_ROWS)) if comparison else []
-
-    parts = convert(capture, folder / TRACE_NAME, progress=progress, **look).parts
-    with (
-        reading(),
-        replacing(folder / SCRIPT_NAME, capture._paths) as scratch,
-        (folder / TRACE_NAME).open("rb") as trace,
-        scratch.open("wb") as script,
-    ):
-        script.writelines(trace_script(trace))
-        (folder / DIFF_NAME).unlink(missing_ok=True)
-
     files = {
         REPORT_NAME: render(report, "json"),
         "report.md": render(report, "markdown"),
-        "report.txt": render(report, "text"),
+        TEXT_REPORT_NAME: render(report, "text"),
         "summary.md": to_markdown([*verdict, *layout.opening(report, _SUMMARY_KERNELS)]),
         **({DIFF_NAME: render(comparison, "json")} if comparison else {}),
     }
-    header = [
-        *launcher(
-            ui, ", ".join(report.inputs), [TRACE_NAME, *(part.name for part in parts), *files]
-        ),
-        *map(element_of, verdict),
-    ]
-    files["index.html"] = report_page(report, TOP_ROWS, header)
-    for name, text in files.items():
-        with replacing(folder / name) as scratch:
-            scratch.write_bytes(text.encode())
+    with replacing_files(folder, capture._paths) as scratch:
+        parts = convert(capture, scratch / TRACE_NAME, progress=progress, **look).parts
+        with (
+            (scratch / TRACE_NAME).open("rb") as trace,
+            (scratch / SCRIPT_NAME).open("wb") as script,
+        ):
+            script.writelines(trace_script(trace))
+        links = [TRACE_NAME, *(part.name for part in parts), *files]
+        header = [*launcher(ui, ", ".join(report.inputs), links), *map(element_of, verdict)]
+        files["index.html"] = report_page(report, TOP_ROWS, header)
+        for name, text in files.items():
+            (scratch / name).write_bytes(text.encode())
+        earlier = {file.name for pattern in _OCCASIONAL for file in folder.glob(pattern)}
+        stale = earlier - {file.name for file in scratch.iterdir()}
+    for name in stale:
+        (folder / name).unlink()
     return comparison

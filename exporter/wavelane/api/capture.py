@@ -4,14 +4,13 @@ import contextlib
 import functools
 import operator
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from wavelane import filters
-from wavelane.api import refusal
+from wavelane.api import protection, refusal
 from wavelane.diagnostics import Diagnostic, Diagnostics, WavelaneError
 from wavelane.output import replacing
 from wavelane.readers.apitrace.find import Found, find_runs
@@ -32,8 +31,6 @@ if TYPE_CHECKING:
 INFO_VERSION = 1
 StrPath = str | os.PathLike[str]
 Numbers = int | Iterable[int] | None
-_FOUND_BESIDE = (".att", ".out", ".co", ".hsaco", ".hipfb")
-_OUTPUT_SUFFIXES = (".pftrace", ".parquet", ".csv", ".html", ".md", ".db", ".json")
 
 
 def _hotspots(engines: Sequence[Engine]) -> Iterator[Columns]:
@@ -58,9 +55,10 @@ class Capture:
         choice: Choice,
         code_objects: Sequence[str],
         api_options: filters.Options,
+        settings_files: Sequence[Path],
     ) -> None:
         self._sources, self._api_options, self._diagnostics = sources, api_options, Diagnostics()
-        self._code_objects = code_objects
+        self._code_objects, self._settings_files = code_objects, settings_files
         with self._reading():
             try:
                 found = find_dispatches(sources.files, code_objects, self._diagnostics)
@@ -156,22 +154,10 @@ class Capture:
 
     @property
     def _paths(self) -> Iterator[Path]:
-        """The files that no output may replace. An earlier output in an input folder is none."""
-        for file in self._sources.files:
-            describes = (
-                file.path.name == "case.json" or file.path.with_name("filenames.json").exists()
-            )
-            if file.named or describes or file.path.suffix.lower() not in _OUTPUT_SUFFIXES:
-                yield file.path
-        for folder in {file.path.parent for file in self._sources.files if file.named}:
-            yield from (
-                it
-                for it in folder.iterdir()
-                if it.suffix.lower() in _FOUND_BESIDE or it.name == "case.json"
-            )
-        yield from (
-            Path(it) for given in self._code_objects for it in (given, re.split("[#@]", given)[0])
-        )
+        """The files that no output may replace."""
+        yield from protection.capture_files(self._sources.files)
+        yield from protection.code_files(self._code_objects)
+        yield from self._settings_files
         yield from (file for run in self._runs for file in run.files)
 
     def _batches(self, name: str) -> Iterator[Columns]:
@@ -189,7 +175,7 @@ class Capture:
     @contextlib.contextmanager
     def _reading(self) -> Iterator[None]:
         try:
-            with reading():
+            with refusal.reading():
                 yield
         except WavelaneError as error:
             error.args = (self._sources.as_named(str(error)),)
@@ -225,19 +211,12 @@ def load(
     scope = Scope(_numbers(cu), _numbers(simd), _numbers(wave), start_cycles=start, end_cycles=end)
     choice = Choice(_numbers(gpu), _numbers(dispatch), kernel, _numbers(se), scope)
     api_options = filters.make_options(**api_filters)
-    with reading():
+    with refusal.reading():
         sources = Sources([inputs] if is_one else inputs)  # type: ignore[list-item, arg-type]
-    return Capture(sources, choice, [os.fspath(it) for it in code_objects], api_options)
-
-
-@contextlib.contextmanager
-def reading() -> Iterator[None]:
-    """Report a file that cannot be read as the user's problem, not as a crash."""
-    try:
-        yield
-    except OSError as error:
-        name = error.filename or "an input"
-        raise WavelaneError(f"cannot read {name}: {error.strerror or error}.") from error
+    settings = [
+        Path(it) for key in ("config", "rocprof_sys_config") if (it := api_filters.get(key))
+    ]
+    return Capture(sources, choice, [os.fspath(it) for it in code_objects], api_options, settings)
 
 
 def _numbers(given: Numbers) -> tuple[int, ...]:

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from wavelane.api.capture import Capture, reading
+from wavelane.api.capture import Capture
 from wavelane.api.cut_folder import Piece, companions, read
+from wavelane.api.refusal import reading
 from wavelane.codeobj.names import short_name
 from wavelane.diagnostics import Diagnostics, WavelaneError
 from wavelane.model import Flags

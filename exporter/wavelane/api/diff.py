@@ -1,6 +1,7 @@
 """`wavelane.compare`: whether a new build is slower than a base."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from wavelane.api.capture import StrPath
@@ -51,15 +52,19 @@ def comparison_of(
     pairs: Mapping[str, str],
     source_root: StrPath | None,
     selection: dict[str, Any],
+    output: Path | None = None,
 ) -> Comparison:
-    old, fresh = (reports_of(side, source_root, selection) for side in (base, new))
+    old, fresh = (reports_of(side, source_root, selection, output) for side in (base, new))
     return comparing.compare(old, fresh, pairs, gate)
 
 
 def reports_of(
-    side: Subject | Sequence[Subject], source_root: StrPath | None, selection: dict[str, Any]
+    side: Subject | Sequence[Subject],
+    source_root: StrPath | None,
+    selection: dict[str, Any],
+    output: Path | None,
 ) -> list[Report]:
     subjects: Sequence[Any] = side if isinstance(side, list | tuple) else [side]
     if not subjects:
         raise WavelaneError("one side of the comparison is empty.\nName a capture or a report.")
-    return [report_of(subject, source_root, selection) for subject in subjects]
+    return [report_of(subject, source_root, selection, output) for subject in subjects]

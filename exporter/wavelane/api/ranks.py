@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wavelane import filters
-from wavelane.api.capture import load, reading
+from wavelane.api.capture import load
+from wavelane.api.refusal import reading
 from wavelane.api.result import Conversion
 from wavelane.clocks import Alignment
 from wavelane.cluster.job import convert_ranks

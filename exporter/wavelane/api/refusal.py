@@ -1,11 +1,12 @@
-"""Say why inputs hold nothing to read."""
+"""Say why inputs cannot be read."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from wavelane.diagnostics import Diagnostics, Problem, WavelaneError
+from wavelane.readers.apitrace.files import JOURNALS
 from wavelane.readers.apitrace.find import Found
-from wavelane.readers.apitrace.recognise import JOURNALS
 from wavelane.readers.att.code import is_code_object
 from wavelane.readers.att.find import is_buffer
 from wavelane.readers.att.names import parse_code_object_name
@@ -17,6 +18,16 @@ NOT_A_CAPTURE = Problem(
 _COMPANIONS = ("_kernel.txt", "-shm", *JOURNALS)
 _LISTED = 20
 _NEXT_STEP = "Give the output folder of rocprofv3, or an archive of it."
+
+
+@contextlib.contextmanager
+def reading() -> Iterator[None]:
+    """Report a file that cannot be read as the user's problem, not as a crash."""
+    try:
+        yield
+    except OSError as error:
+        name = error.filename or "an input"
+        raise WavelaneError(f"cannot read {name}: {error.strerror or error}.") from error
 
 
 def note_unused(sources: Sources, found: Found, diagnostics: Diagnostics) -> None:

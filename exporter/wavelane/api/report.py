@@ -8,8 +8,10 @@ from typing import Any
 
 import msgspec
 
-from wavelane.api.capture import Capture, StrPath, load, reading
+from wavelane.api.capture import Capture, StrPath, load
+from wavelane.api.refusal import reading
 from wavelane.diagnostics import WavelaneError
+from wavelane.output import refuse_inputs
 from wavelane.readers.apitrace.selection import views
 from wavelane.readers.sources import Input
 from wavelane.report.build import build_report
@@ -35,7 +37,13 @@ def as_dict(result: msgspec.Struct) -> dict[str, Any]:
     return msgspec.json.decode(to_json(result), type=dict[str, Any])
 
 
-def report_of(inputs: Subject, source_root: StrPath | None, selection: dict[str, Any]) -> Report:
+def report_of(
+    inputs: Subject,
+    source_root: StrPath | None,
+    selection: dict[str, Any],
+    output: Path | None = None,
+) -> Report:
+    """`output` is a file that the caller will write. It is refused if it is among those read."""
     root = None if source_root is None else Path(source_root)
     if root and not root.is_dir():
         raise WavelaneError(f"the source root {root} is no folder.\nName the top of the sources.")
@@ -43,6 +51,7 @@ def report_of(inputs: Subject, source_root: StrPath | None, selection: dict[str,
         if selection:
             raise TypeError(f"give {', '.join(selection)} to load(), which made this Capture")
         with inputs._reading():
+            refuse_inputs(output, inputs._paths)
             runs, found = [run for run in inputs._runs if run.span], inputs._diagnostics
             if not runs and not inputs._dispatches:
                 raise WavelaneError(
@@ -53,9 +62,10 @@ def report_of(inputs: Subject, source_root: StrPath | None, selection: dict[str,
             return build_report(inputs._sources.names, inputs._dispatches, shown, found, root)
     with reading():
         if path := stored_report(inputs):
+            refuse_inputs(output, [path])
             return _select(read_report(path), path, **selection)
     with load(inputs, **selection) as capture:
-        return report_of(capture, root, {})
+        return report_of(capture, root, {}, output)
 
 
 def stored_report(inputs: Subject) -> Path | None:

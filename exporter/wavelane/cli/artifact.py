@@ -7,20 +7,19 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from wavelane.cli import console
-from wavelane.cli.diff import Limits, announce
-from wavelane.cli.options import Inputs, Look, Selection, Strict
-from wavelane.cli.report import SourceRoot
+from wavelane.cli.gate import Limits, announce
+from wavelane.cli.options import PERFETTO_UI, Inputs, Look, Selection, SourceRoot, Strict, Ui
 from wavelane.diagnostics import WavelaneError
 
 
-def artifact(
+def command(
     inputs: Inputs,
     /,
     *,
     output: Annotated[Path, Parameter(alias="-o")],
     base: list[Path] | None = None,
     source_root: SourceRoot = None,
-    ui: str = "https://ui.perfetto.dev",
+    ui: Ui = PERFETTO_UI,
     strict: Strict = False,
     limits: Limits | None = None,
     selection: Selection | None = None,
@@ -28,7 +27,7 @@ def artifact(
 ) -> int:
     """Write a folder for CI: the trace, the reports, and a page that opens the trace in Perfetto.
 
-    Example: wavelane artifact att_output/ -o profile/ --base main.json --fail-above 5
+    Example: wavelane artifact run/ -o profile/ --base main.json --fail-above 5
 
     Parameters
     ----------
@@ -36,11 +35,10 @@ def artifact(
         The folder to write into.
     base
         Compare with this capture, stored report or earlier artifact. May be repeated.
-    ui
-        The address of the Perfetto UI, if you host your own.
     """
     from wavelane.api.artifact import Baseline, write_artifact
     from wavelane.api.diff import reports_of
+    from wavelane.api.report import REPORT_NAME
 
     limits, selection, baseline = limits or Limits(), selection or Selection(), None
     if limits != Limits() and not base:
@@ -48,7 +46,8 @@ def artifact(
     with console.working() as progress, selection.load(inputs) as capture:
         if base:
             gate, pairs = limits.gate(), limits.pairs()
-            baseline = Baseline(reports_of(base, source_root, selection.keywords()), pairs, gate)
+            reports = reports_of(base, source_root, selection.keywords(), output / REPORT_NAME)
+            baseline = Baseline(reports, pairs, gate)
         comparison = write_artifact(
             capture, output, ui, source_root, baseline, progress, **asdict(look or Look())
         )

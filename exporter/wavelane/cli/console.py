@@ -1,23 +1,21 @@
 """Results on stdout; warnings, errors and progress on stderr."""
 
 import contextlib
-import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TextIO
 
 from wavelane.diagnostics import Diagnostic
+from wavelane.report.words import visible
 
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _FILES_NAMED = 3
 _PROGRESS_AFTER_SECONDS = 0.5
 
 
 def say(text: str, stream: TextIO | None = None) -> None:
-    """Names come from files, so control characters are shown and not obeyed."""
     stream = stream or sys.stdout
-    shown = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+    shown = "\n".join(map(visible, text.split("\n")))
     encoding = stream.encoding or "utf-8"
     print(shown.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
 
@@ -45,11 +43,6 @@ def warn(diagnostics: Sequence[Diagnostic], strict: bool = False) -> int:
             places.append(f"and {more} more files")
         note("\n         ".join([f"warning: {entries[0].problem.message}", *places]))
     return status(diagnostics, strict)
-
-
-def count(number: int, noun: str) -> str:
-    plural = noun + ("es" if noun.endswith(("ch", "s")) else "s")
-    return f"{number:,} {noun if number == 1 else plural}"
 
 
 def size(size_bytes: int) -> str:

@@ -9,6 +9,7 @@ from cyclopts import Parameter
 from wavelane.cli import console
 from wavelane.cli.options import Inputs, Look, Selection, Strict
 from wavelane.diagnostics import WavelaneError
+from wavelane.report.words import counted
 
 if TYPE_CHECKING:
     from wavelane.api.result import Conversion
@@ -21,7 +22,7 @@ _DRAWN = {
 _SUFFIXES: dict[Format, str] = {"perfetto": ".pftrace", "chrome": ".json", "rocpd": ".db"}
 
 
-def convert(
+def command(
     inputs: Annotated[Inputs | None, Parameter(show_default=False)] = None,
     /,
     *,
@@ -30,7 +31,7 @@ def convert(
     more_inputs: Annotated[
         list[Path] | None, Parameter(name=["--input", "-i"], consume_multiple=True)
     ] = None,
-    output_path: Annotated[Path | None, Parameter(alias="-d")] = None,
+    output_directory: Annotated[Path | None, Parameter(alias=["-d", "--output-path"])] = None,
     per_input: bool = False,
     scheduler: str | None = None,
     strict: Strict = False,
@@ -39,7 +40,7 @@ def convert(
 ) -> int:
     """Write a Perfetto trace of thread traces, API traces or both.
 
-    Example: wavelane convert att_output/ --kernel gemm -o gemm.pftrace
+    Example: wavelane convert run/ --kernel gemm -o gemm.pftrace
 
     Parameters
     ----------
@@ -49,7 +50,7 @@ def convert(
         A Perfetto trace, or Chrome JSON or a rocpd database if the output ends in .json or .db.
     more_inputs
         Inputs, as `rocpd convert` takes them.
-    output_path
+    output_directory
         The folder to write in. By default, this one.
     per_input
         Write a trace per rank, and an overview and a report of all ranks.
@@ -61,7 +62,7 @@ def convert(
         raise WavelaneError("no INPUT was given.\nName a capture's folder, archive or files.")
     by_suffix = {suffix: name for name, suffix in _SUFFIXES.items()}
     format = format or by_suffix.get(output.suffix.lower() if output else "", "perfetto")
-    output = (output_path or Path()) / (output or trace_name(inputs[0], _SUFFIXES[format]))
+    output = (output_directory or Path()) / (output or trace_name(inputs[0], _SUFFIXES[format]))
     if per_input or scheduler is not None:
         keywords = asdict(look or Look()) | (selection or Selection()).keywords()
         return _write_ranks(inputs, output, strict, format=format, scheduler=scheduler, **keywords)
@@ -76,7 +77,7 @@ def _write_ranks(inputs: list[Path], output: Path, strict: bool, **keywords: Any
     status = console.warn(result.diagnostics, strict)
     console.say(_summary(result))
     console.say(
-        f"It is the overview of {console.count(len(result.ranks), 'trace')} in "
+        f"It is the overview of {counted(len(result.ranks), 'trace')} in "
         f"{result.ranks[0].parent}. Compare the ranks with `wavelane report {result.report}`."
     )
     return status
@@ -119,16 +120,15 @@ def converted(
 
 
 def _summary(result: "Conversion") -> str:
-    count = console.count
-    held = [count(result.api_records, "API record")] * bool(result.api_records)
+    held = [counted(result.api_records, "API record")] * bool(result.api_records)
     if result.dispatches:
-        held += [count(result.dispatches, "dispatch"), count(result.waves, "wave")]
+        held += [counted(result.dispatches, "dispatch"), counted(result.waves, "wave")]
         held.append(
-            f"{count(result.instructions, 'instruction')} of "
-            f"{count(result.traced_waves, 'traced wave')}"
+            f"{counted(result.instructions, 'instruction')} of "
+            f"{counted(result.traced_waves, 'traced wave')}"
         )
     what = (
-        f"{result.path}, an overview, and {count(len(result.parts), 'part')}"
+        f"{result.path}, an overview, and {counted(len(result.parts), 'part')}"
         if result.parts
         else result.path
     )

@@ -6,10 +6,11 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from wavelane.cli import console
-from wavelane.cli.options import Inputs
+from wavelane.cli.options import CodeObjects, Inputs, Strict
+from wavelane.report.words import counted
 
 
-def cut(
+def command(
     inputs: Inputs,
     /,
     *,
@@ -19,10 +20,12 @@ def cut(
     dispatch: list[int] | None = None,
     gpu: list[int] | None = None,
     se: list[int] | None = None,
-) -> None:
+    code_object: CodeObjects = None,
+    strict: Strict = False,
+) -> int:
     """Write some dispatches of a long buffer as a small one that decodes to the same records.
 
-    Example: wavelane cut att_output/ --index 3 -o third/
+    Example: wavelane cut run/ --index 3 -o third/
 
     Parameters
     ----------
@@ -44,11 +47,18 @@ def cut(
 
     with (
         console.working(),
-        load(inputs, dispatch=dispatch or (), gpu=gpu or (), se=se or ()) as capture,
+        load(
+            inputs,
+            dispatch=dispatch or (),
+            gpu=gpu or (),
+            se=se or (),
+            code_objects=code_object or (),
+        ) as capture,
     ):
         cuts = cutting.cut(capture, output, index or (), kernel)
-    console.warn(capture.diagnostics, strict=False)
+    status = console.warn(capture.diagnostics, strict)
     console.say(
         f"Wrote {output} ({console.size(cuts.size_bytes)}): "
-        f"{console.count(cuts.dispatches, 'dispatch')} in {console.count(cuts.buffers, 'buffer')}."
+        f"{counted(cuts.dispatches, 'dispatch')} in {counted(cuts.buffers, 'buffer')}."
     )
+    return status

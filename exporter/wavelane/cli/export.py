@@ -7,9 +7,10 @@ from cyclopts import Parameter
 
 from wavelane.cli import console
 from wavelane.cli.options import Inputs, Selection, Strict
+from wavelane.report.words import counted
 
 
-def export(
+def command(
     inputs: Inputs,
     /,
     *,
@@ -20,7 +21,7 @@ def export(
 ) -> int:
     """Write one table of decoded records as CSV or Parquet.
 
-    Example: wavelane export att_output/ --table instructions -o instructions.parquet
+    Example: wavelane export run/ --table waves -o waves.parquet
 
     Parameters
     ----------
@@ -32,5 +33,5 @@ def export(
     with console.working(), (selection or Selection()).load(inputs) as capture:
         rows = capture.export(table.lower(), output)
     status = console.warn(capture.diagnostics, strict)
-    console.say(f"Wrote {output}: {console.count(rows, 'row')} of {table}.")
+    console.say(f"Wrote {output}: {counted(rows, 'row')} of {table}.")
     return status

@@ -9,6 +9,7 @@ from cyclopts import Parameter
 from wavelane.cli import console
 from wavelane.cli.options import Inputs, Selection, Strict
 from wavelane.codeobj.names import short_name
+from wavelane.report.words import visible
 
 _COLUMNS = {
     "SE": "se",
@@ -21,7 +22,7 @@ _COLUMNS = {
 }
 
 
-def info(
+def command(
     inputs: Inputs,
     /,
     *,
@@ -31,7 +32,7 @@ def info(
 ) -> int:
     """Say what a capture holds and what is wrong with it.
 
-    Example: wavelane info att_output/
+    Example: wavelane info run/
 
     Parameters
     ----------
@@ -47,7 +48,7 @@ def info(
             *map(_api_trace, found["api_traces"]),
             *map(_thread_trace, found["thread_traces"]),
         ]
-        console.say("\n\n".join("\n".join(block) for block in blocks))
+        console.say("\n\n".join("\n".join(map(visible, block)) for block in blocks))
     return console.warn(capture.diagnostics, strict)
 
 

@@ -11,26 +11,26 @@ from cyclopts import Parameter, validators
 
 from wavelane.cli import console
 from wavelane.cli.convert import converted, trace_name
-from wavelane.cli.options import Inputs, Look, Selection
+from wavelane.cli.options import PERFETTO_UI, Inputs, Look, Selection, Ui
 from wavelane.diagnostics import WavelaneError
 
 _TRACE_SUFFIXES = (".pftrace", ".perfetto-trace", ".proto")
 
 
-def open_(
+def command(
     inputs: Inputs,
     /,
     *,
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
     browser: Annotated[bool, Parameter(negative="--no-browser")] = True,
-    ui: str = "https://ui.perfetto.dev",
+    ui: Ui = PERFETTO_UI,
     port: Annotated[int, Parameter(validator=validators.Number(gte=0, lte=65535))] = 9001,
     selection: Selection | None = None,
     look: Look | None = None,
 ) -> None:
     """Show a capture or a .pftrace in ui.perfetto.dev. The trace stays on this machine.
 
-    Example: wavelane open att_output/ --dispatch 5
+    Example: wavelane open run/ --dispatch 5
 
     Parameters
     ----------
@@ -38,8 +38,6 @@ def open_(
         Keep the converted trace here.
     browser
         Start the browser, or only print the address.
-    ui
-        The address of the Perfetto UI, if you host your own.
     port
         The loopback port to serve on. Any but 9001 takes one more click.
     """

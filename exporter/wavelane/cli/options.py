@@ -4,6 +4,7 @@ import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
+from urllib.parse import urlsplit
 
 from cyclopts import Group, Parameter
 
@@ -17,6 +18,29 @@ Inputs = Annotated[
     Parameter(help="Capture folders, files, or .zip and .tar.gz archives.", name="INPUT"),
 ]
 Strict = Annotated[bool, Parameter(help="Exit with 1 if any data was lost.")]
+SourceRoot = Annotated[
+    Path | None,
+    Parameter(help="The folder of the kernels' sources, if the capture has no copy of them."),
+]
+CodeObjects = Annotated[
+    list[str] | None,
+    Parameter(help="FILE[#ENTRY][@ADDRESS]: code that the capture lacks, and where it was loaded."),
+]
+PERFETTO_UI = "https://ui.perfetto.dev"
+
+
+def _check_address(_: object, address: str) -> None:
+    parts = urlsplit(address)
+    if parts.scheme not in ("http", "https") or not parts.netloc:
+        raise ValueError(f"That is no web address. Give one like {PERFETTO_UI}.")
+
+
+Ui = Annotated[
+    str,
+    Parameter(
+        help="The address of the Perfetto UI, if you host your own.", validator=_check_address
+    ),
+]
 
 
 @Parameter(name="*", group=Group("Choosing within API traces", sort_key=3))
@@ -83,8 +107,7 @@ class Selection:
     """Only this traced wave, as numbered within the chosen dispatches and engines."""
     cycles: str | None = None
     """START:END, in cycles of each buffer. Either may be left out."""
-    code_object: list[str] | None = None
-    """FILE[#ENTRY][@ADDRESS]: code that the capture lacks, and where it was loaded."""
+    code_object: CodeObjects = None
     filters: Filters = field(default_factory=Filters)
 
     def keywords(self) -> dict[str, Any]:
@@ -117,8 +140,7 @@ class Look:
     source_lines: bool = False
     """Add a row of source lines under each wave slot."""
     analyses: Literal["auto", "all", "light", "none"] = "auto"
-    """light draws loops and barrier verdicts; all adds pipe lanes and arrows from loads to waits.
-    auto is all for up to 1 MiB of trace, else light."""
+    """light is loops and barriers; all adds pipes and wait arrows. auto is all up to 1 MiB."""
     max_slices: int = 5_000_000
     """Above this, write an overview and parts beside it. 0 is no limit."""
     jobs: Annotated[int | None, Parameter(alias="-j")] = None

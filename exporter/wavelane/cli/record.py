@@ -6,31 +6,33 @@ from typing import Annotated
 
 from cyclopts import Group, Parameter
 
-from wavelane import rocprofv3
 from wavelane.cli import console
 from wavelane.cli.convert import trace_name, write_trace
 from wavelane.cli.options import Strict
 from wavelane.diagnostics import WavelaneError
+from wavelane.rocprofv3 import process
+from wavelane.rocprofv3.arguments import command_line
+from wavelane.rocprofv3.request import Request
 
 _CAPTURE = Parameter(name="*", group=Group("Capture", sort_key=1))
 
 
-def record(
-    *command: str,
+def command(
+    *application: Annotated[str, Parameter(name="COMMAND")],
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
     output_directory: Annotated[Path | None, Parameter(alias="-d")] = None,
     dry_run: bool = False,
     program: Annotated[str | None, Parameter(name="--rocprofv3")] = None,
     strict: Strict = False,
-    request: Annotated[rocprofv3.Request | None, _CAPTURE] = None,
+    request: Annotated[Request | None, _CAPTURE] = None,
 ) -> int:
     """Run a program under rocprofv3, and convert what it captures.
 
-    Example: wavelane record --kernel-include-regex gemm --att-activity 8 -- ./app 4096
+    Example: wavelane record --kernel-include-regex gemm -- ./app 4096
 
     Parameters
     ----------
-    command
+    application
         The program and its arguments, after --.
     output
         The trace to write. By default, the capture folder's name with .pftrace.
@@ -41,17 +43,17 @@ def record(
     program
         The profiler. By default, the one on PATH or in $ROCM_PATH/bin.
     """
-    request, folder = request or rocprofv3.Request(), output_directory or rocprofv3.unused_folder()
-    program = rocprofv3.find_program(program) or program or "rocprofv3"
-    line = rocprofv3.command_line(request, command, folder, program)
+    request, folder = request or Request(), output_directory or process.unused_folder()
+    program = process.find_program(program) or program or "rocprofv3"
+    line = command_line(request, application, folder, program)
     if dry_run:
         console.say(shlex.join(line))
         return 0
-    failure = rocprofv3.run(line, folder)
-    rocprofv3.check_capture(request, folder, failure)
+    failure = process.run(line, folder)
+    process.check_capture(request, folder, failure)
     status = write_trace([folder], output or Path(trace_name(folder)), strict, None, None)
     if failure:
         raise WavelaneError(
-            f"the run {rocprofv3.ending(failure)}.\nThe trace holds what it captured until then."
+            f"the run {process.ending(failure)}.\nThe trace holds what it captured until then."
         )
     return status

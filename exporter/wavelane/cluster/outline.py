@@ -9,8 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from wavelane import clocks
-from wavelane.analysis.calls import selected
-from wavelane.analysis.gaps import gpu_of
+from wavelane.analysis.calls import gpu_of, selected
 from wavelane.codeobj.names import short_name
 from wavelane.diagnostics import Diagnostics, WavelaneError
 from wavelane.filters import Options

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wavelane.diagnostics import WavelaneError
-from wavelane.readers.apitrace.recognise import JOURNALS, Format, recognise
+from wavelane.readers.apitrace.files import JOURNALS
+from wavelane.readers.apitrace.recognise import Format, recognise
 from wavelane.readers.att.names import parse_folder_name
 from wavelane.readers.sources import natural_key
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from wavelane.codeobj.names import short_name
 from wavelane.report.comparison import FIGURES, Change, Comparison, Shift, Side
-from wavelane.report.document import Block, Heading, Paragraph
-from wavelane.report.layout import table
+from wavelane.report.document import Block, Heading, Paragraph, table
 from wavelane.report.words import clipped, duration
 
 _ORDER = ("missing", "slower", "faster", "new", "same")

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from wavelane.report.model import Finding
+from wavelane.report.words import visible
 
 _WIDTH = 100
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&#!$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 _NUMBER = re.compile(r"[-+]?[\d,.]+( ?(%|[nµm]?s))?|")
 
@@ -39,9 +39,10 @@ class Table(NamedTuple):
 Block = Heading | Paragraph | Findings | Table
 
 
-def visible(text: str) -> str:
-    """Names come from files, so control characters are shown and not obeyed."""
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+def table(name: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[Table]:
+    """Nothing, if there are no rows."""
+    if listed := list(rows):
+        yield Table(name, header, listed)
 
 
 def to_text(blocks: Iterable[Block]) -> str:

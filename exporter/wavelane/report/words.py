@@ -1,9 +1,16 @@
-"""Numbers and places as people read them."""
+"""Numbers, names and places as people read them."""
 
+import re
 from pathlib import PureWindowsPath
 
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _UNITS = ((1e9, "s"), (1e6, "ms"), (1e3, "µs"))
 _MOST_CHARACTERS = 60
+
+
+def visible(text: str) -> str:
+    """Names come from files, so control characters are shown and not obeyed."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def percent(share: float) -> str:
@@ -20,7 +27,7 @@ def duration(ns: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("ch") else "s")
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith(("ch", "s")) else "s")
 
 
 def base_name(path: str) -> str:

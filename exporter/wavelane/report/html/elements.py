@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element
 
-from wavelane.report.document import Block, Findings, Heading, Paragraph, Table, visible
-from wavelane.report.words import percent
+from wavelane.report.document import Block, Findings, Heading, Paragraph, Table
+from wavelane.report.words import percent, visible
 
 
 def tag(name: str, content: str | Iterable[Element] = (), /, **attributes: object) -> Element:

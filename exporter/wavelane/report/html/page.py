@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from importlib import resources
 from xml.etree.ElementTree import Element, tostring
 
-from wavelane.report import layout
+from wavelane.report import kernel_layout, layout, run_layout
 from wavelane.report.document import Block
 from wavelane.report.html.elements import element_of, tag
 from wavelane.report.html.figures import flame_graph, plots
@@ -31,10 +31,10 @@ def _sections(report: Report, top: int) -> Iterator[Element]:
     yield from map(element_of, layout.opening(report))
     for kernel in report.kernels:
         if kernel.instructions:
-            heading, *tables = map(element_of, layout.kernel_tables(kernel, top))
+            heading, *tables = map(element_of, kernel_layout.details(kernel, top))
             figures = [*map(plots, kernel.plots), flame_graph(kernel)]
             yield tag("section", [heading, *figures, listing(kernel, report.sources), *tables])
-    yield from map(element_of, layout.run_tables(report, top))
+    yield from map(element_of, run_layout.details(report.runs, top))
 
 
 def _page(title: str, body: Iterable[Element]) -> str:

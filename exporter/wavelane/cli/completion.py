@@ -1,0 +1,19 @@
+"""`wavelane completion`."""
+
+from typing import Literal
+
+from wavelane.cli import console
+from wavelane.cli.app import app
+
+
+def command(shell: Literal["bash", "zsh", "fish"], /) -> None:
+    """Print the script that completes commands, options and their values in a shell.
+
+    Example: wavelane completion fish > ~/.config/fish/completions/wavelane.fish
+
+    Parameters
+    ----------
+    shell
+        The shell to write the script for.
+    """
+    console.say(app.generate_completion(shell=shell))

@@ -1,0 +1,55 @@
+"""The gate of `diff` and `artifact`: its options, and its verdict."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from cyclopts import Group, Parameter
+
+from wavelane.cli import console
+from wavelane.diagnostics import WavelaneError
+
+if TYPE_CHECKING:
+    from wavelane.report.compare import Gate
+    from wavelane.report.comparison import Comparison
+
+_Figure = Literal["workgroup_cycles", "iteration_cycles", "kernel_ns", "gpu_span_ns"]
+
+
+@Parameter(name="*", group=Group("Gate", sort_key=0))
+@dataclass
+class Limits:
+    fail_above: list[str] | None = None
+    """PERCENT or KERNEL=PERCENT, repeatable: exit with 1 if slower by more than this."""
+    figure: list[_Figure] | None = None
+    """What is gated; by default workgroup_cycles and kernel_ns. Only gpu_span_ns sees host gaps."""
+    pair: list[str] | None = None
+    """OLD=NEW: the two names of a renamed kernel. May be repeated."""
+
+    def gate(self) -> "Gate":
+        from wavelane.api.diff import gate_of
+
+        limits = {}
+        for text in self.fail_above or ():
+            kernel, _, percent = text.rpartition("=")
+            try:
+                limits[kernel] = float(percent.removesuffix("%"))
+            except ValueError:
+                raise WavelaneError(
+                    f"--fail-above {text} is no limit.\nGive one like 5, or gemm=2.5."
+                ) from None
+        return gate_of(limits.pop("", None), limits, self.figure or ())
+
+    def pairs(self) -> dict[str, str]:
+        for text in self.pair or ():
+            if not all(text.partition("=")):
+                raise WavelaneError(f"--pair {text} is no pair.\nGive OLD=NEW.")
+        return dict(text.partition("=")[::2] for text in self.pair or ())
+
+
+def announce(comparison: "Comparison") -> int:
+    """Say on stderr why the gate failed, or what it let pass. Return the exit status."""
+    for warning in comparison.warnings:
+        console.note(f"warning: {warning}")
+    for failure in comparison.failures:
+        console.note(f"failed: {failure}")
+    return int(bool(comparison.failures))

@@ -1,0 +1,44 @@
+"""How `report` and `diff` hand over their result."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Group, Parameter, validators
+
+from wavelane.cli import console
+from wavelane.output import replacing
+
+if TYPE_CHECKING:
+    from wavelane.report.comparison import Comparison
+    from wavelane.report.model import Report
+
+_Format = Literal["text", "markdown", "json", "html"]
+_FORMAT_OF_SUFFIX: dict[str, _Format] = {".md": "markdown", ".json": "json", ".html": "html"}
+
+
+@Parameter(name="*", group=Group("Output", sort_key=0))
+@dataclass
+class Output:
+    format: Annotated[_Format | None, Parameter(alias="-f")] = None
+    """By default text, or what the output's name ends in."""
+    output: Annotated[Path | None, Parameter(alias="-o")] = None
+    """Write to this file, not to stdout."""
+    top: Annotated[int, Parameter(validator=validators.Number(gte=1))] = 10
+    """Rows per ranked table. JSON has them all."""
+
+    def write(self, result: "Report | Comparison") -> None:
+        from wavelane.report.render import render
+
+        suffix = self.output.suffix.lower() if self.output else ""
+        form = self.format or _FORMAT_OF_SUFFIX.get(suffix, "text")
+        text = render(result, form, self.top)
+        if self.output:
+            with replacing(self.output) as scratch:
+                scratch.write_bytes(text.encode())
+            console.say(f"Wrote {self.output}.")
+        elif form == "text":
+            console.say(text.removesuffix("\n"))
+        else:  # These formats are UTF-8, whatever the terminal is.
+            sys.stdout.buffer.write(text.encode())
