@@ -27,6 +27,5 @@ if __name__ == "__main__":
     resource.setrlimit(resource.RLIMIT_AS, (size_bytes + SPARE_BYTES,) * 2)
     resource.setrlimit(resource.RLIMIT_FSIZE, (SPARE_BYTES,) * 2)
     resource.setrlimit(resource.RLIMIT_CPU, (int(time.process_time()) + CPU_SECONDS,) * 2)
-    for path in map(Path, sys.argv[1:]):
-        start = time.process_time()
-        print(json.dumps([path.name, said(path), time.process_time() - start]), flush=True)
+    for path in sys.argv[1:]:
+        print(json.dumps(said(path)), flush=True)

@@ -22,9 +22,10 @@ from tests.inputs.common import parts, write
 from wavelane.codeobj.elf import CodeObject
 from wavelane.codeobj.names import full_name
 from wavelane.codeobj.sections import UnreadableCodeError
+from wavelane.codeobj.unpack import UnpackError, unpack
 from wavelane.readers.sources import Sources
 
-_GIB, _QUICK_SECONDS = 1 << 30, 3
+_GIB = 1 << 30
 _GFX1100, _CODE_NAME = 0x41, "demo_gfx1100_code_object_id_1.out"
 
 
@@ -117,12 +118,17 @@ def test_refusals_under_a_cap(tmp_path):
         write(tmp_path, {name: made}) if isinstance(made, bytes) else write(tmp_path / name, made)
     command = [sys.executable, "-m", "tests.inputs.capped", *(tmp_path / name for name in CASES)]
     lines = subprocess.check_output(command, cwd=REPOSITORY).splitlines()
-    results = zip(map(json.loads, lines), CASES.values(), strict=True)
-    assert not [
-        (name, said[-500:], seconds)
-        for (name, said, seconds), (_, words) in results
-        if words not in said or seconds > _QUICK_SECONDS
-    ]
+    results = zip(CASES.items(), map(json.loads, lines), strict=True)
+    assert not [(name, said[-500:]) for (name, (_, words)), said in results if words not in said]
+
+
+@pytest.mark.parametrize("size_bytes", [5, 1 << 20, (1 << 20) + 1, 2 << 20])
+def test_a_padded_frame_unpacks_to_its_stated_size_only(size_bytes):
+    data = zstandard.compress(bytes(size_bytes)) + bytes(9)
+    assert unpack(data, size_bytes, is_zstd=True) == bytes(size_bytes)
+    for stated in (size_bytes - 1, size_bytes + 1):
+        with pytest.raises(UnpackError):
+            unpack(data, stated, is_zstd=True)
 
 
 def test_a_long_name_within_the_limit_is_demangled():

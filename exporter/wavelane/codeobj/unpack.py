@@ -2,6 +2,7 @@
 
 import io
 import zlib
+from typing import BinaryIO
 
 MAX_UNPACKED_BYTES = 2 << 30
 """Of one compressed block, and of all that is kept of one file."""
@@ -19,11 +20,7 @@ def unpack(data: bytes, size_bytes: int, *, is_zstd: bool) -> bytes:
     check_limit(size_bytes)
     try:
         if is_zstd:
-            # One read would take all the stated memory, however little there is to unpack.
-            reader, kept = zstandard.ZstdDecompressor().stream_reader(data), io.BytesIO()
-            while piece := reader.read(min(_PIECE_BYTES, size_bytes + 1 - kept.tell())):
-                kept.write(piece)
-            unpacked = kept.getvalue()
+            unpacked = _read(zstandard.ZstdDecompressor().stream_reader(data), size_bytes)
         else:
             unpacked = zlib.decompressobj().decompress(data, size_bytes + 1)
     except (zlib.error, zstandard.ZstdError) as error:
@@ -33,6 +30,18 @@ def unpack(data: bytes, size_bytes: int, *, is_zstd: bool) -> bytes:
     if len(unpacked) != size_bytes:
         raise UnpackError("its compressed data does not have the stated size")
     return unpacked
+
+
+def _read(frame: BinaryIO, size_bytes: int) -> bytes:
+    """One byte more if there is one. A read takes all the memory that it asks for.
+
+    The last piece asks for that byte, since a further read would trip over padding.
+    """
+    kept = io.BytesIO()
+    while (left := size_bytes - kept.tell()) > 0:
+        if not kept.write(frame.read(left + 1 if left <= _PIECE_BYTES else _PIECE_BYTES)):
+            break
+    return kept.getvalue()
 
 
 def check_limit(size_bytes: int) -> None:
