@@ -25,7 +25,7 @@ from wavelane.codeobj.sections import UnreadableCodeError
 from wavelane.codeobj.unpack import UnpackError, unpack
 from wavelane.readers.sources import Sources
 
-_GIB = 1 << 30
+_GIB, _RDF_ENTRY_BYTES = 1 << 30, 64
 _GFX1100, _CODE_NAME = 0x41, "demo_gfx1100_code_object_id_1.out"
 
 
@@ -57,6 +57,13 @@ def long_name():
     return gzip.compress(head) + gzip.compress(b"a" * (1 << 20)) * 1024
 
 
+def large_headers():
+    """Folders whose comments together would not fit in memory."""
+    entry = tarfile.TarInfo("a")
+    entry.type, entry.pax_headers = tarfile.DIRTYPE, {"comment": "a" * 1_000_000}
+    return gzip.compress(entry.tobuf()) * 300 + gzip.compress(bytes(1024))
+
+
 def with_bundle(data, stated_bytes):
     bundle = b"CCOB" + struct.pack("<HHQQ8x", 3, 1, 32 + len(data), stated_bytes) + data
     return {"x.att": parts("gfx11").unmarked, "app.hipfb": bundle}
@@ -67,9 +74,18 @@ def with_entries(count):
     return with_bundle(zstandard.compress(plain), len(plain))
 
 
-def rdf_stating(size_bytes):
+def rdf_stating(size_bytes, chunk=b"SqttData"):
     data = containers.rdf_rgp("gfx11", {0: parts("gfx11").buffer}, [], compress=True)
-    return {"a.rgp": data[:-8] + struct.pack("<q", size_bytes)}
+    end = data.rindex(chunk) + _RDF_ENTRY_BYTES
+    return {"a.rgp": data[: end - 8] + struct.pack("<q", size_bytes) + data[end:]}
+
+
+def rdf_repeating(times):
+    """Its index lists one buffer again and again, and gfx9's are copied to get a header."""
+    data = bytearray(containers.rdf_rgp("gfx9", {0: bytes(1 << 20)}, []))
+    data += data[-_RDF_ENTRY_BYTES:] * times
+    struct.pack_into("<q", data, 24, len(data) - struct.unpack_from("<q", data, 16)[0])
+    return {"a.rgp": data}
 
 
 def with_kernel(symbol="k", size_bytes=4):
@@ -84,6 +100,11 @@ def with_kernel(symbol="k", size_bytes=4):
     return {BUFFER_NAME: parts("gfx11").buffer, _CODE_NAME: image}
 
 
+def with_wave(se=0, slot=0):
+    index = {"gfxv": "navi", "wave_filenames": {se: {0: {slot: {0: ["wave.json", 0, 1]}}}}}
+    return {"filenames.json": json.dumps(index), "occupancy.json": "{}"}
+
+
 def doubling(times):
     """A symbol in which each parameter is a template of the one before, twice."""
     references = (f"S{np.base_repr(n, 36)}_" for n in range(times))
@@ -95,7 +116,8 @@ CASES = {
     "large_zip": (lambda: zip_of(map(str, range(65)), _GIB), "unpacks to over 64 GiB"),
     "large_tar": (lambda: gzip.compress(tar_header("a", 65 * _GIB)), "unpacks to over 64 GiB"),
     "deep_zip": (lambda: zip_of(["a/" * 1500 + "b"]), "over 64 levels"),
-    "long_name_in_zip": (lambda: zip_of(["a" * 60_000]), "cannot unpack"),
+    "long_name_in_zip": (lambda: zip_of(["a" * 60_000]), "4,096 characters"),
+    "large_headers_in_tar": (large_headers, "holds no"),
     "long_name_in_tar": (long_name, "name or header of over 1 MiB"),
     "large_bundle": (lambda: with_bundle(zeros(3 * _GIB), 3 * _GIB), "over 2 GiB"),
     "understated_bundle": (lambda: with_bundle(zeros(3 * _GIB), 100), "the stated size"),
@@ -104,6 +126,11 @@ CASES = {
     "many_entries": (lambda: with_entries(1024), "over 1,024 entries"),
     "large_rgp": (lambda: rdf_stating(3 * _GIB), "over 2 GiB"),
     "overstated_rgp": (lambda: rdf_stating(2 * _GIB - 1), "the stated size"),
+    "many_loads": (lambda: rdf_stating(_GIB, b"COLoadEvent"), "over 100,000 loader events"),
+    "many_buffers": (lambda: rdf_repeating(1024), "over 1,024 buffers"),
+    "overlapping_buffers": (lambda: rdf_repeating(1000), "its buffers overlap"),
+    "many_engines": (lambda: with_wave(se=1024), "<= 1023"),
+    "many_slots": (lambda: with_wave(slot=32), "<= 31"),
     "nested_json": (lambda: {"case.json": f'{{"x": {_NESTED}}}'}, "does not describe a capture"),
     "long_function": (lambda: with_kernel(size_bytes=17 << 20), "over 16 MiB"),
     "doubling_symbol": (lambda: with_kernel(doubling(60)), doubling(60)),

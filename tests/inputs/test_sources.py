@@ -92,6 +92,15 @@ def test_a_line_table_of_countless_empty_entries_ends():
     assert not any(stacks_of(bytes(image))[1])
 
 
+def test_a_line_before_the_first_is_damage():
+    image = (HERE / "inlined_dwarf5.out").read_bytes()
+    at = Elf(image).find(b".debug_line").offset + 15  # What each step adds to the line.
+    _, stacks = stacks_of(
+        image[:at] + b"\x80" + image[at + 1 :], diagnostics=(found := Diagnostics())
+    )
+    assert not any(stacks) and [it.detail for it in found] == ["a line number is out of range"]
+
+
 def test_a_conversion_does_not_import_the_dwarf_reader_to_find_code():
     script = "import sys, wavelane; wavelane.load(sys.argv[1]); print('elftools' in sys.modules)"
     assert (

@@ -19,7 +19,7 @@ from wavelane.codeobj.unpack import unpack
 _Entry = Any
 """A debugging information entry of pyelftools."""
 _INLINED = "DW_TAG_inlined_subroutine"
-_MAX_INDIRECTIONS = 8
+_MAX_INDIRECTIONS, _MAX_LINE = 8, 2**32 - 1
 _SECTIONS = (
     "info",
     "abbrev",
@@ -109,6 +109,8 @@ class _Unit:
         file, line = self._lines.at(address) or (0, 0)
         frames = []
         for scope in reversed(scopes[1:] or scopes):
+            if not 0 <= line <= _MAX_LINE:
+                raise ValueError("a line number is out of range")
             if line:  # Line 0 marks code that belongs to no one line.
                 name = "" if scope is self._top else self._name(scope)
                 frames.append(Frame(self._files[file], int(line), name))

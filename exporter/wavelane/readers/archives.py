@@ -11,9 +11,9 @@ from typing import IO, Any, NamedTuple
 
 from wavelane.diagnostics import WavelaneError
 
-MAX_UNPACKED_BYTES = 64 << 30
+_MAX_UNPACKED_BYTES = 64 << 30
 MAX_FILES = 1_000_000
-MAX_LEVELS = 64
+_MAX_LEVELS, _MAX_PATH = 64, 4096
 _MAX_HEADER_BYTES = 1 << 20
 _ZIP_MAGIC = b"PK\x03\x04"
 _TAR_HEADERS = (
@@ -102,26 +102,27 @@ def _unpack_zip(path: Path, folder: Path) -> None:
 
 def _unpack_tar(path: Path, folder: Path) -> None:
     with tarfile.open(path, tarinfo=_TarEntry) as archive:
-        members = (
-            _Member(
-                it.name,
-                it.size,
-                functools.partial(archive.extractfile, it) if it.isfile() else None,
-            )
-            for it in archive
-        )
-        _write(_checked(members), folder)
+        _write(_checked(_tar_members(archive)), folder)
+
+
+def _tar_members(archive: tarfile.TarFile) -> Iterator[_Member]:
+    while entry := archive.next():
+        archive.members.clear()  # type: ignore[attr-defined]  # It would keep every header.
+        opener = functools.partial(archive.extractfile, entry) if entry.isfile() else None
+        yield _Member(entry.name, entry.size, opener)
 
 
 def _checked(members: Iterable[_Member]) -> Iterator[_Member]:
     total = 0
     for count, member in enumerate(members):
-        if (total := total + member.size_bytes) > MAX_UNPACKED_BYTES or count >= MAX_FILES:
+        if (total := total + member.size_bytes) > _MAX_UNPACKED_BYTES or count >= MAX_FILES:
             raise _LimitError(
-                f"unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB or {MAX_FILES:,} files"
+                f"unpacks to over {_MAX_UNPACKED_BYTES >> 30} GiB or {MAX_FILES:,} files"
             )
-        if len(_parts(member.name)) > MAX_LEVELS:
-            raise _LimitError(f"has a path of over {MAX_LEVELS} levels")
+        if len(member.name) > _MAX_PATH or len(_parts(member.name)) > _MAX_LEVELS:
+            raise _LimitError(
+                f"has a path of over {_MAX_LEVELS} levels or {_MAX_PATH:,} characters"
+            )
         yield member
 
 

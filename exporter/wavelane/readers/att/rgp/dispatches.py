@@ -19,6 +19,8 @@ DAMAGED_RGP = Problem(
     "damaged_rgp", "Parts of this file cannot be read and were left out. Copy or capture it again."
 )
 _GFX9_VERSION, _MAX_ENGINES = 6, 1024
+_MAX_OVERLAP = 2
+"""Buffers can be copied into memory. One damaged size takes in the others, but no more."""
 _GFX9_HEADER, _GFX9_CU_BIT, _GFX9_CUS = 0x11 | 4 << 13 | 0xF << 16, 20, 16
 """What rocprofv3 would write for all four SIMDs of an unspecified gfx9 GPU."""
 
@@ -62,7 +64,12 @@ def _open(file: File) -> tuple[Contents, list[tuple[Trace, Buffer]]]:
             if not start.startswith((chunked.MAGIC, rdf.MAGIC)):
                 raise RgpError("it does not start as an .rgp file does")
             contents = rdf.read_rdf(reader) if start == rdf.MAGIC else chunked.read_chunked(reader)
-            for trace in (trace for trace in contents.traces if trace.size_bytes):
+            traces = [trace for trace in contents.traces if trace.size_bytes]
+            if len(traces) > _MAX_ENGINES:
+                raise RgpError(f"it has over {_MAX_ENGINES:,} buffers, which is the limit")
+            if sum(trace.size_bytes for trace in traces) > _MAX_OVERLAP * reader.size_bytes:
+                raise RgpError("its buffers overlap")
+            for trace in traces:
                 try:
                     buffers.append((trace, _buffer(file, reader, trace)))
                 except (RgpError, UnpackError) as error:

@@ -16,6 +16,7 @@ _TRACE, _CODE, _EVENTS = b"SqttData", b"CodeObject", b"COLoadEvent"
 _OLDEST_VERSIONS = {_TRACE: 4, _CODE: 2, _EVENTS: 3}
 """The first whose layout is known. Later ones are taken to only add fields."""
 _PLAIN, _ZSTD = 0, 1
+_MAX_EVENTS = 100_000
 
 
 class _Chunk(NamedTuple):
@@ -71,6 +72,10 @@ def _add(contents: Contents, reader: Reader, chunk: _Chunk) -> None:
         trace = Trace(gpu, se, version, cu, chunk.offset, chunk.size_bytes, unpacked_bytes)
         contents.traces.append(trace)
         return
+    if chunk.name == _EVENTS and (
+        len(contents.events) + chunk.memory_bytes // _EVENT.size > _MAX_EVENTS
+    ):
+        raise RgpError(f"it has over {_MAX_EVENTS:,} loader events, which is the limit")
     data = reader.read(chunk.offset, chunk.size_bytes)
     if chunk.compression:
         data = unpack(data, chunk.unpacked_bytes, is_zstd=True)
