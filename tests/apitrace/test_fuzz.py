@@ -32,8 +32,10 @@ STEP = int(os.environ.get("WAVELANE_FUZZ_STEP", "11"))
 _TIMES = "Start_Timestamp,End_Timestamp"
 _TEXTS = {
     Format.ROCTRACER: [
-        '1000000:1002000 7:7 hipLaunchKernel(n=64, dim={z=1, y=2}, s="a") = 0 kernel=k(int) :1\n'
-        "1003000:1009000 1:1 KernelExecution:1:7\n1000100:1000200 async-copy:2:7\n",
+        '1000000:1002000 7:7 hipLaunchKernel(n=64, dim={z=1, y=2}, s="a") = 0 :1\n',
+        "1000000:1002000 7:7 hipLaunchKernel() kernel=k(int) :1\n1003000:1009000 1:1 Task:1:7\n",
+        "1003000:1009000 1:1 CopyHostToDevice:1:7\n",
+        "1000100:1000200 async-copy:2:7\n",
         '1000000 7:7 1:0:"a"\n1000001 7:7 3:9:"b"\n1000002 7:7 0:0:"c"\n1000003 7:7 2:0:""\n'
         '1000004 7:8 4:9:""\n',
     ],

@@ -11,8 +11,6 @@ from wavelane.model import Ints
 from wavelane.readers.apitrace import columns, domains
 from wavelane.readers.apitrace.selection import View
 
-__all__ = ["Activity", "Gap", "gpu_activity", "gpu_of"]
-
 LONGEST = 10
 
 

@@ -23,7 +23,9 @@ _TYPES = {
     "value": FLOAT,
     "args": arguments.LIST,
 }
-_FEW_VALUES = ("guid", "pid", "category", "domain")
+_FEW_VALUES = {"guid": "guid", "pid": "pid", "category": "kind", "domain": "kind"}
+"""Columns for whose every value a later step goes through the records, and what they count as."""
+_FEW_VALUES |= dict.fromkeys(AGENT_COLUMNS, "agent")
 
 
 def guarded(path: Path, stream: Stream) -> Stream:
@@ -39,8 +41,8 @@ def guarded(path: Path, stream: Stream) -> Stream:
 
 def checked(stream: Stream) -> Stream:
     """Raise at a table that is past a limit, or in which a column changes its type."""
-    types = dict(_TYPES)
-    seen: dict[str, set[object]] = {name: set() for name in _FEW_VALUES}
+    types, values = dict(_TYPES), {it: set[object]() for it in _FEW_VALUES.values()}
+    seen = {name: values[it] for name, it in _FEW_VALUES.items()}
     for item in stream:
         if isinstance(item, pa.Table):
             for name, column in zip(item.column_names, item.columns, strict=True):

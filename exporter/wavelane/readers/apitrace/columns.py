@@ -49,11 +49,13 @@ def put(table: pa.Table, **columns: Any) -> pa.Table:
     merged = dict(zip(table.column_names, table.columns, strict=True))
     for name, column in columns.items():
         if isinstance(column, str):
-            column = pa.DictionaryArray.from_arrays(
-                np.zeros(len(table), np.int32), pa.array([column], TEXT)
-            )
+            column = _repeated(column, len(table))
         merged[name] = pa.repeat(column, len(table)) if isinstance(column, int) else column
     return pa.table(merged)
+
+
+def _repeated(text: str, rows: int) -> pa.DictionaryArray:
+    return pa.DictionaryArray.from_arrays(np.zeros(rows, np.int32), pa.array([text], TEXT))
 
 
 def without(table: pa.Table, *names: str) -> pa.Table:
@@ -109,6 +111,15 @@ def first_text(*columns: Any) -> pa.Array:
         elif found.null_count and other.null_count < len(other):
             found = _coalesced(coded(found), coded(other))
     return found
+
+
+def text_or(column: Any, default: str) -> pa.Array:
+    return first_text(column, _repeated(default, len(column)))
+
+
+def where(flags: Any, column: Any) -> pa.Array:
+    """The column, with nulls where a flag is not set. Coded text stays coded."""
+    return whole(column).take(pc.if_else(flags, np.arange(len(column)), None))
 
 
 def _coalesced(first: pa.DictionaryArray, second: pa.DictionaryArray) -> pa.DictionaryArray:

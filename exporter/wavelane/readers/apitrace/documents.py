@@ -1,7 +1,7 @@
 """Read a JSON file that is larger than memory, whose bulk is in lists at one level of nesting.
 
-One pass cuts those lists into pieces of whole items, and spools them. What remains is small, and
-has the numbers of its pieces in place of each list. It only counts brackets: msgspec parses.
+One pass cuts those lists into pieces of whole items, and puts them aside. What remains is small,
+and has the numbers of its pieces in place of each list. It only counts brackets: msgspec parses.
 """
 
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from wavelane.diagnostics import WavelaneError
 from wavelane.model import Bytes
 from wavelane.readers.apitrace import limits
 from wavelane.readers.apitrace.files import opened
-from wavelane.readers.apitrace.spool import Page, Spool
+from wavelane.readers.apitrace.scratch import Place, Scratch
 
 PIECE_BYTES = 2**21
 """Parsed, a piece is a tree of Python objects of several times this size."""
@@ -26,6 +26,7 @@ Pieces: TypeAlias = list[int]
 """The type of a list at the level that is cut."""
 Shape = TypeVar("Shape")
 
+_CODEC = "lz4"
 _QUOTE, _BACKSLASH, _COMMA, _OPEN_LIST, _CLOSE_LIST, _OPEN_OBJECT, _CLOSE_OBJECT = b'"\\,[]{}'
 _PLACE = jit.struct("level deepest in_text escaped in_list")
 
@@ -60,7 +61,7 @@ def _next_cut(data: Bytes, first: int, full_at: int, level: int, places: NDArray
 class Document:
     def __init__(self, path: Path, level: int) -> None:
         """The outermost bracket opens level 1."""
-        self._spool, self._pages = Spool(), list[Page]()
+        self._scratch, self._pieces = Scratch(), list[tuple[Place, int]]()
         self._rest, piece, lists = bytearray(), bytearray(), 0
         places = jit.structs(1, _PLACE)
         with opened(path) as file:
@@ -82,8 +83,8 @@ class Document:
                 limits.DESCRIPTION_BYTES.check(len(self._rest))
 
     def _store(self, piece: bytearray) -> int:
-        self._pages += self._spool.write(pa.table({"items": pa.array([piece], pa.binary())}))
-        return len(self._pages) - 1
+        self._pieces.append((self._scratch.put(pa.compress(piece, _CODEC)), len(piece)))
+        return len(self._pieces) - 1
 
     def outline(self, shape: type[Shape]) -> Shape:
         """All but the items of the lists. It can be taken once."""
@@ -92,7 +93,8 @@ class Document:
 
     def batches(self, pieces: Pieces, item: Any) -> Iterator[list[Any]]:
         for number in pieces:
-            text = self._spool.read(self._pages[number])["items"][0].as_py()
+            place, size_bytes = self._pieces[number]
+            text = pa.decompress(self._scratch.get(place), size_bytes, _CODEC)
             if items := _decoded(b"[%b]" % text, list[item]):
                 yield items
 

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, cast
+from urllib.parse import quote
 
 from isal import igzip, isal_zlib
 
@@ -60,7 +61,8 @@ def connect(path: Path) -> Iterator[sqlite3.Connection]:
             with contextlib.closing(sqlite3.connect(path)) as recovering:
                 recovering.execute("pragma synchronous = off")
                 recovering.execute("pragma journal_mode = delete")
-        connection = sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)
+        name = quote(bytes(path), safe="")  # SQLite refuses the host in the URI of a UNC path.
+        connection = sqlite3.connect(f"file:{name}?immutable=1", uri=True)
         connection.text_factory = lambda data: data.decode("utf-8", "replace")
         connection.set_authorizer(_no_views)
         yield stack.enter_context(contextlib.closing(connection))

@@ -32,7 +32,7 @@ RECORD_BYTES = Limit(2**24, "bytes in one record")
 DESCRIPTION_BYTES = Limit(2**28, "bytes that are no records")
 FLUSH_BYTES = Limit(2**28, "bytes in one flush", "Record again with shorter annotations.")
 NAME_BYTES = Limit(2**20, "bytes in one name")
-KINDS = Limit(4096, "processes, or kinds of record or of field")
+KINDS = Limit(4096, "processes, devices, or kinds of record or of field")
 HELD_BYTES = Limit(
     2**30,
     "bytes of records that this format has to hold in memory",

@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from wavelane.diagnostics import Diagnostics
-from wavelane.readers.apitrace import columns, problems
+from wavelane.readers.apitrace import columns, limits, problems
 from wavelane.readers.apitrace.checks import checked, guarded
 from wavelane.readers.apitrace.recognise import Format
 from wavelane.readers.apitrace.records import Damage, Process, Stream
@@ -37,7 +37,10 @@ def load(
     """The runs of all sources. A file that gives none is added to `refused`."""
     spool, runs = Spool(), []
     for form, paths in sources:
-        found, damage = _collect(stream_of(form, paths), form, paths, spool)
+        try:
+            found, damage = _collect(stream_of(form, paths), form, paths, spool)
+        except limits.LimitError as error:
+            found, damage = [], [Damage(problems.UNREADABLE_FILE, paths[0], detail=str(error))]
         for it in damage:
             diagnostics.add(it.problem, str(it.file), it.count, it.detail)
         if found:
@@ -73,6 +76,7 @@ def _collect(
     for item in stream:
         if isinstance(item, Process):
             process = item
+            limits.KINDS.check(len(scopes))
             scopes.append({})
         elif isinstance(item, Damage):
             damage += [item] * bool(item.count)

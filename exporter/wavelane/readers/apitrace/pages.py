@@ -3,6 +3,7 @@
 Whatever is unusual gives None, and is then left to SQLite, which also reports any damage.
 """
 
+import contextlib
 import mmap
 import sqlite3
 from collections.abc import Mapping
@@ -51,7 +52,8 @@ class Pages:
     def close(self) -> None:
         """Windows cannot delete or replace a file while it is mapped."""
         del self._data
-        self._map.close()
+        with contextlib.suppress(BufferError):  # A traceback still holds the data, and frees it.
+            self._map.close()
 
     def between(self, table: str, fields: Fields, first: int, last: int) -> pa.Table | None:
         """The rows of a batch, by their first and last id."""

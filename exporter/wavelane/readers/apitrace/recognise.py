@@ -43,6 +43,7 @@ class Header:
 
 
 _SUMMARY = "is a summary table, with durations but no timestamps. Give the trace of the same run."
+_GZIPPED_DATABASE = "is a gzipped database, which SQLite cannot read. Unpack it with gunzip."
 _TABLES: dict[str, Format | str] = {
     "index kernelname": Format.ROCPROF_V1_CSV,
     "dispatch_id gpu_id": Format.ROCPROFV2_CSV,
@@ -87,7 +88,7 @@ def recognise(path: Path) -> Format | str | None:
         with opened(path) as file:
             head = file.read(HEAD_BYTES).removeprefix(b"\xef\xbb\xbf")
             if head.startswith(b"SQLite format 3\0"):
-                return _database(path)
+                return _database(path) if file.seekable() else _GZIPPED_DATABASE
             for opening, found in _OPENINGS.items():
                 if re.match(opening, head, re.DOTALL):
                     return found

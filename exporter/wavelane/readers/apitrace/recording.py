@@ -1,6 +1,6 @@
 """Read what `wavelane.Recorder` wrote."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -37,7 +37,7 @@ def read(path: Path) -> Stream:
             except (msgspec.DecodeError, UnicodeDecodeError):
                 yield Damage(problems.TORN_RECORDING, path, detail=f"line {number}")
                 continue
-            texts, unfinished = pa.array(flush.texts, TEXT), []
+            texts, unfinished = columns.coded(pa.array(flush.texts, TEXT)), []
             for regions in flush.regions:
                 process.thread_names[regions.tid] = regions.thread
                 (unfinished if regions.unfinished else held).append(_regions(regions, texts))
@@ -62,11 +62,10 @@ def _lines(file: BinaryIO) -> Iterator[bytes]:
 
 
 def _regions(regions: Regions, texts: pa.Array) -> pa.Table:
-    category = columns.per_text(texts.take(pa.array(regions.category, INT)), _category).cast(TEXT)
     table = pa.table(
         {
-            "name": texts.take(pa.array(regions.name, INT)),
-            "category": category,
+            "name": _named(texts, regions.name),
+            "category": columns.per_text(_named(texts, regions.category), _category),
             "start": pa.array(regions.start, INT),
             "end": pa.array(regions.end, INT),
         }
@@ -83,6 +82,10 @@ def _regions(regions: Regions, texts: pa.Array) -> pa.Table:
     return arguments.attach(table, entries)
 
 
+def _named(texts: pa.Array, indices: Sequence[int]) -> pa.Array:
+    return columns.coded(texts.take(pa.array(indices, INT)))
+
+
 def _category(given: str) -> str:
     """A category that means something else than a region is set apart."""
     return f"user_{given}" if given in (domains.COUNTER, "diagnostic", "") else given
@@ -92,11 +95,10 @@ def _counters(flush: Flush, texts: pa.Array) -> pa.Table:
     name, start, value = zip(*flush.counters, strict=True)
     table = pa.table(
         {
-            "name": texts.take(pa.array(name, INT)),
-            "category": pa.repeat(domains.COUNTER, len(name)),
+            "name": _named(texts, name),
             "start": pa.array(start, INT),
             "end": pa.array(start, INT),
             "value": pa.array(value, FLOAT),
         }
     )
-    return columns.put(table, domain=domains.METRIC)
+    return columns.put(table, domain=domains.METRIC, category=domains.COUNTER)

@@ -14,7 +14,7 @@ from wavelane.readers.apitrace.files import connect, file_of, table_names
 from wavelane.readers.apitrace.pages import Pages
 from wavelane.readers.apitrace.records import AGENT_COLUMNS, Agent, Process, Stream
 from wavelane.readers.apitrace.rocpd_events import FIELDS, Events, json_field
-from wavelane.readers.apitrace.sqlite import Database, Select, empty, text
+from wavelane.readers.apitrace.sqlite import Children, Database, Select, empty, text
 
 DIRECT_FROM_BYTES = 2**24
 """A smaller file is read by SQL in less time than it takes to compile the kernels of `pages`."""
@@ -24,7 +24,7 @@ _REPEATED = {
     "rocm_memory_allocate": "memory_allocate",
 }
 """Some builds of rocprof-sys write each row of these tables again as a region."""
-_SAMPLE = {"id": "id", "event": "event_id", "start": "timestamp"}
+_TIME = {"start": "t.timestamp"}
 _ALLOCATION_NAME = """case when t.level = 'SCRATCH'
     then 'SCRATCH_MEMORY_' || replace(t.type, 'RECLAIM', 'ASYNC_RECLAIM')
     else 'MEMORY_ALLOCATION_' || iif(t.level = 'VIRTUAL', 'VMEM_', '')
@@ -35,7 +35,8 @@ def read(path: Path) -> Stream:
     with connect(path) as connection, contextlib.ExitStack() as stack:
         file, pages = file_of(connection), None
         if file.stat().st_size >= DIRECT_FROM_BYTES:
-            pages = stack.enter_context(contextlib.closing(Pages(file, connection)))
+            with contextlib.suppress(OSError):  # Not every file system can map a file.
+                pages = stack.enter_context(contextlib.closing(Pages(file, connection)))
         pattern = re.compile(r"rocpd_(?:region|kernel_dispatch)(\w*)")
         matches = map(pattern.fullmatch, table_names(connection))
         for suffix in dict.fromkeys(match[1] for match in matches if match):
@@ -115,8 +116,7 @@ class _Tables:
             if "range" in table.column_names and _is_rocprof_sys(table):
                 table = columns.without(table, "range")  # It repeats the record's own name.
             if domain:
-                usual = columns.put(table, domain=domain)["domain"]
-                table = columns.put(table, domain=columns.first_text(table["domain"], usual))
+                table = columns.put(table, domain=columns.text_or(table["domain"], domain))
             yield self._events.complete(table, counted=base == "kernel_dispatch")
 
     def _resolved(self, table: pa.Table) -> pa.Table:
@@ -176,11 +176,13 @@ class _Tables:
         """Samples that are events themselves, and not the time of a counter value or a frame."""
         if not self._db.has_rows("sample"):
             return
-        taken = self._events.of_regions_and_counters()
+        users = [Children(self._db, base, "event_id", {}) for base in ("region", "pmc_event")]
         select = {"start": "t.timestamp", "tid": "k.tid", "name": "k.name_id", "id": "t.event_id"}
         join = f"left join {self._db['track']} k on k.id = t.track_id"
         for table in self._records("sample", select, join):
-            table = table.filter(pc.invert(pc.is_in(table["id"], taken, skip_nulls=True)))
+            ids = columns.whole(table["id"])
+            taken = ids.take(columns.joined([it.of(ids) for it in users])["row"])
+            table = table.filter(columns.places(ids, taken).is_null())
             yield columns.without(table, "id")
 
     def _counter_samples(self) -> Iterator[pa.Table]:
@@ -191,19 +193,18 @@ class _Tables:
         counters = self._info(
             "info_pmc", name=text("name"), agent="agent_id", unit=text("units"), block=text("block")
         )
-        samples = columns.joined(list(db.scan("sample", db.own("sample", **_SAMPLE))))
-        by_event = samples.group_by("event").aggregate([("start", "min")])
+        by_id, by_event = (Children(db, "sample", key, _TIME) for key in ("id", "event_id"))
         instance = db.own("pmc_event", xcc="xcc", se="shader_engine", instance="instance")
         select = {"event": "t.event_id", "pmc": "t.pmc_id", "value": ("t.value", FLOAT)}
         select |= db.own("pmc_event", sample="sample_id") | instance
         for values in db.scan("pmc_event", select):
-            own = columns.look_up(columns.get(values, "sample"), samples)["start"]
-            shared = columns.look_up(values["event"], by_event, "event").column(0)
+            own = _first_time(by_id, columns.get(values, "sample"))
+            shared = _first_time(by_event, columns.whole(values["event"]))
             table = columns.look_up(values["pmc"], counters)
             if instance:
                 rows, codes = columns.distinct(table["name"], *(values[it] for it in instance))
                 names = [_instance_name(name, zip(instance, at, strict=True)) for name, *at in rows]
-                table = columns.put(table, name=pa.array(names, TEXT).take(codes))
+                table = columns.put(table, name=columns.coded(pa.array(names)).take(codes))
             table = columns.put(
                 table,
                 start=pc.coalesce(own, shared),
@@ -215,6 +216,11 @@ class _Tables:
                 table["block"], ["KFD"]
             )
             yield self._resolved(columns.without(table.filter(timed), "block"))
+
+
+def _first_time(samples: Children, keys: pa.Array) -> pa.Array:
+    found = samples.of(keys).sort_by("start")
+    return found["start"].take(columns.places(keys, keys.take(found["row"])))
 
 
 def _is_rocprof_sys(table: pa.Table) -> bool:

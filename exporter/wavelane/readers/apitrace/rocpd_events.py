@@ -92,11 +92,6 @@ class Events:
             documented |= columns.numbers(events[name]) > _EMPTY_BYTES
         return columns.put(table, **{it: events[it] for it in links}, documented=documented)
 
-    def of_regions_and_counters(self) -> pa.Array:
-        bases = ("region", "pmc_event")
-        parts = [it["id"] for base in bases for it in self._db.scan(base, {"id": "t.event_id"})]
-        return pa.concat_arrays([pa.array([], INT), *map(pc.unique, parts)])
-
     def complete(self, table: pa.Table, *, counted: bool) -> pa.Table:
         """Add all that the events of a batch hold. Only `counted` records can have counters."""
         events = columns.whole(table["event"])
@@ -142,7 +137,7 @@ def _with_columns(table: pa.Table, found: pa.Table) -> pa.Table:
         values = columns.look_up(rows, entries, "row")["value"]
         if kind == "message":  # A marker's text. Its name in rocpd is the ROCTx function.
             own = columns.get(table, "name", TEXT)
-            operation = pc.if_else(values.is_valid(), own.cast(TEXT), None)
+            operation = columns.where(values.is_valid(), own)
             table = columns.put(table, name=columns.first_text(values, own), operation=operation)
         else:
             own = columns.get(table, name, COLUMN_TYPES[kind]).cast(COLUMN_TYPES[kind])

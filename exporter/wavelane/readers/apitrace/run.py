@@ -73,8 +73,7 @@ class Run:
         return map(self.spool.read, self.shelves.get(UNTIMED, Shelf()).pages)
 
     def add(self, table: pa.Table) -> None:
-        domain = columns.get(table, "domain", TEXT)
-        domain = columns.filled(domain.cast(TEXT), "unknown") if domain.null_count else domain
+        domain = columns.text_or(columns.get(table, "domain", TEXT), "unknown")
         implied = columns.per_text(domain, domains.category_of)
         category = columns.first_text(columns.get(table, "category", TEXT), implied)
         name = columns.first_text(columns.get(table, "name", TEXT), domain)

@@ -5,34 +5,27 @@ starts, and a trace can be larger than memory, so this is an external merge sort
 """
 
 import math
-import os
-import tempfile
-import weakref
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from wavelane.diagnostics import WavelaneError
 from wavelane.readers.apitrace import arguments, columns, records
+from wavelane.readers.apitrace.scratch import Place, Scratch
 
-MEMORY_BYTES = 2**25
-"""A spool moves to a temporary file when it grows past this size."""
 _PAGES_PER_BATCH = 4
 _OPTIONS = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 
 
 class Page(NamedTuple):
     first_start: int
-    offset: int
-    size: int
+    place: Place
 
 
 class Spool:
     def __init__(self) -> None:
-        self._file = tempfile.SpooledTemporaryFile(MEMORY_BYTES)  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
+        self._scratch = Scratch()
 
     def write(self, table: pa.Table) -> list[Page]:
         """Store a table as pages that do not overlap in time."""
@@ -47,20 +40,12 @@ class Spool:
                 page = arguments.recoded(page)
             with pa.ipc.new_stream(stream, page.schema, options=_OPTIONS) as writer:
                 writer.write_table(page)
-            offset = self._file.seek(0, os.SEEK_END)
-            try:
-                pages.append(Page(int(start[row]), offset, self._file.write(stream.getvalue())))
-            except OSError as error:
-                raise WavelaneError(
-                    f"cannot write to {tempfile.gettempdir()}: {error.strerror}.\n"
-                    "Set TMPDIR to a folder with room for about the size of the inputs."
-                ) from error
+            pages.append(Page(int(start[row]), self._scratch.put(stream.getvalue())))
         return pages
 
     def read(self, page: Page, only: Collection[str] = ()) -> pa.Table:
         """All columns, or else `only` these if the page has any of them."""
-        self._file.seek(page.offset)
-        data = self._file.read(page.size)
+        data = self._scratch.get(page.place)
         names = pa.ipc.open_stream(data).schema.names if only else []
         fields = [at for at, name in enumerate(names) if name in only]
         options = pa.ipc.IpcReadOptions(use_threads=False, included_fields=fields)

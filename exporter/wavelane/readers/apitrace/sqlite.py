@@ -17,7 +17,6 @@ import pyarrow.compute as pc
 from wavelane.diagnostics import WavelaneError
 from wavelane.readers.apitrace import columns, records
 from wavelane.readers.apitrace.columns import BITS, FLOAT, INT, TEXT
-from wavelane.readers.apitrace.files import table_names
 from wavelane.readers.apitrace.pages import Fields, Pages
 
 Select = Mapping[str, Sequence[Any]]
@@ -43,7 +42,6 @@ class Database:
     ) -> None:
         self.connection, self._pages = connection, pages
         self._prefix, self._suffix = prefix, suffix
-        self._names = set(table_names(connection))
 
     def __getitem__(self, base: str) -> str:
         return quoted(self._name(base))
@@ -52,8 +50,7 @@ class Database:
         return self._prefix + base + self._suffix
 
     def has_rows(self, base: str) -> bool:
-        exists = self._name(base) in self._names
-        return exists and bool(self.rows(f"select 1 from {self[base]} limit 1"))
+        return bool(self.fields(base) and self.rows(f"select 1 from {self[base]} limit 1"))
 
     def fields(self, base: str) -> list[str]:
         return [name for _, name, *_ in self.rows(f"pragma table_info({self[base]})")]

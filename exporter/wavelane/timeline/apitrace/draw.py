@@ -218,9 +218,8 @@ def _renamed(table: pa.Table) -> pa.Table:
     """Kernels under the names of their ranges, with their own as the annotation `kernel`."""
     label = columns.get(table, "range", columns.TEXT)
     renamed = columns.among(table["category"], [domains.KERNEL]) & columns.flags(label.is_valid())
-    rows = pa.array(np.arange(len(table)), mask=~renamed)
-    name = columns.first_text(label.take(rows), table["name"])
-    return columns.put(table, name=name, kernel=table["name"].take(rows))
+    name = columns.first_text(columns.where(renamed, label), table["name"])
+    return columns.put(table, name=name, kernel=columns.where(renamed, table["name"]))
 
 
 def _first_time(view: View) -> int:
