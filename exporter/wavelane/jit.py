@@ -76,10 +76,13 @@ def structs(count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
     return np.zeros(count, dtype)
 
 
+def as_bytes(records: NDArray[Any]) -> NDArray[Any]:
+    """A view to copy records through. NumPy would copy them field by field, far more slowly."""
+    return records.view((np.void, records.itemsize))
+
+
 def joined(parts: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    """Concatenate records as plain bytes. NumPy would copy them field by field, far more slowly."""
-    raw = np.dtype((np.void, parts[0].itemsize))
-    return np.concatenate([part.view(raw) for part in parts]).view(parts[0].dtype)
+    return np.concatenate([as_bytes(part) for part in parts]).view(parts[0].dtype)
 
 
 def sparse_structs(count: int, dtype: np.dtype[Any]) -> NDArray[Any]:

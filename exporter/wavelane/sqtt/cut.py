@@ -42,7 +42,7 @@ class Cut:
     @classmethod
     def of(cls, survey: Survey, chosen: Flags) -> Self:
         """`chosen` has a flag per row of `survey.dispatches`."""
-        layout, tokens = survey.layout, survey.tokens
+        layout, tokens = survey.layout, survey.tokens(*registers.KINDS)
         launches = registers.dispatch_starts(
             layout, tokens, registers.compute_writes(layout, tokens)
         )

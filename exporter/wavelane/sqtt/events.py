@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from wavelane.model import Ints, Table
+from wavelane.model import Flags, Ints, Table
 from wavelane.sqtt.layouts import GFX9
 from wavelane.sqtt.records import Event
 from wavelane.sqtt.registers import NOWHERE_REGISTER, Writes
-from wavelane.sqtt.tokens import Kind, Layout, Tokens, extract, of_kind
+from wavelane.sqtt.tokens import Kind, Layout, Tokens, of_kind
 
 KINDS = (Kind.MISC, Kind.EVENT, Kind.LOSS)
-_ALARMS = (Event.PACKET_LOSS, Event.TT_STALL_BEGIN, Event.TT_STALL_END)
+MAX_RARE = 10_000
+"""A type with more events than this in one buffer is routine."""
+ALARMS = (Event.PACKET_LOSS, Event.TT_STALL_BEGIN, Event.TT_STALL_END)
 _COLUMNS = ("position", "time", "type", "me", "pipe", "flags", "payload")
 _PER_PIPE, _BOTTOM_OF_PIPE = 1, 2
 _PARTIAL_FLUSH = 0x07
@@ -42,23 +44,34 @@ def read_events(
     return _in_order(parts)
 
 
+def types_of(layout: Layout) -> Ints:
+    """By a token's kind and its `what`: a bit for each type of event that it reports."""
+    types, what = np.zeros((len(Kind), 256), np.int64), np.arange(256)
+    for code, event in layout.misc_events.items():
+        types[Kind.MISC, _reports(layout, what, code)] |= 1 << event
+    types[Kind.EVENT, : len(_EVENT_OF_ID)] = 1 << _EVENT_OF_ID & ~1
+    types[Kind.LOSS] = 1 << Event.PACKET_LOSS
+    return types
+
+
 def read_alarms(layout: Layout, tokens: Tokens) -> Table:
     """Only the events that put the trace in doubt. There can be millions of the others."""
-    return _in_order(_flagged(layout, tokens, _ALARMS))
+    return _in_order(_flagged(layout, tokens, ALARMS))
 
 
 def _flagged(layout: Layout, tokens: Tokens, wanted: tuple[Event, ...]) -> list[Ints]:
-    what = extract(tokens["word"], int(layout.fields[Kind.MISC].what)).astype(np.uint8)
-    is_misc = tokens["kind"] == Kind.MISC
+    misc = of_kind(tokens, Kind.MISC)
+    what = layout.column(misc, "what")
     parts = [
-        _global(
-            tokens.compress(is_misc & (what == code if layout is GFX9 else what >> code & 1 == 1)),
-            event,
-        )
+        _global(misc.compress(_reports(layout, what, code)), event)
         for code, event in layout.misc_events.items()
         if event in wanted
     ]
     return [*parts, _global(of_kind(tokens, Kind.LOSS), Event.PACKET_LOSS)]
+
+
+def _reports(layout: Layout, what: Ints, code: int) -> Flags:
+    return np.asarray(what == code if layout is GFX9 else what >> code & 1 == 1)
 
 
 def _in_order(parts: list[Ints]) -> Table:

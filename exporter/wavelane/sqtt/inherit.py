@@ -11,13 +11,12 @@ from wavelane.sqtt import lanes, waves_gfx9, waves_rdna
 from wavelane.sqtt.encode import form_of, word_of
 from wavelane.sqtt.layouts import GFX9, GFX9_DELTA_CYCLES, MI400, PHASE_STEP
 from wavelane.sqtt.ops import op_table
-from wavelane.sqtt.registers import PIPES, Writes
+from wavelane.sqtt.registers import PIPES, STATE_REGISTERS, Writes
 from wavelane.sqtt.stream import BLOCK_TOKENS, Buffer, TokenStream
 from wavelane.sqtt.survey import Survey
 from wavelane.sqtt.tokens import Kind, Layout, Tokens, extract
 from wavelane.sqtt.userdata import USER_REGISTERS
 
-_STATE_REGISTERS = range(0x07, 0x14)  # Workgroup size, entry point, packet address, resources.
 _PHASES = 4
 _VALU_OP = 10
 
@@ -29,16 +28,16 @@ def clock_before(layout: Layout, tokens: Tokens) -> Ints:
 
 def needed_tokens(survey: Survey, starts: Ints, stops: Ints) -> Tokens:
     """The tokens outside some stretches that say what runs in them, from which code, and when."""
-    layout, tokens = survey.layout, survey.tokens
+    layout, tokens = survey.layout, survey.tokens(Kind.REG, Kind.REG_CS, Kind.REALTIME)
     gap = starts.searchsorted(tokens["position"], "right")
     is_outside = tokens["position"] >= np.append(0, stops)[gap]
     tokens, gap = tokens[is_outside], gap[is_outside]
     writes = Writes.of(layout, tokens)
 
     is_compute = (tokens["kind"] == Kind.REG_CS) | (layout.column(tokens, "compute") == 1)
-    rows = np.flatnonzero(is_compute & np.isin(writes.register, _STATE_REGISTERS))[::-1]
+    rows = np.flatnonzero(is_compute & np.isin(writes.register, STATE_REGISTERS))[::-1]
     rows = rows[gap[rows] < len(starts)]
-    cells = (gap * _STATE_REGISTERS.stop + writes.register) * PIPES + writes.pipe_index
+    cells = (gap * STATE_REGISTERS.stop + writes.register) * PIPES + writes.pipe_index
     last_writes = rows[np.unique(cells[rows], return_index=True)[1]]
 
     rows = np.flatnonzero(tokens["kind"] == Kind.REALTIME)

@@ -8,10 +8,16 @@ import numpy as np
 from wavelane.diagnostics import Diagnostics, Problem
 from wavelane.model import Flags, Ints, Table, ints
 from wavelane.sqtt import problems
+from wavelane.sqtt.events import MAX_RARE
 from wavelane.sqtt.header import Header
 from wavelane.sqtt.layouts import GFX9
 from wavelane.sqtt.problems import Incident
 from wavelane.sqtt.records import Event
+
+
+def without_routine(events: Table) -> Table:
+    rows = np.flatnonzero((np.bincount(events["type"]) <= MAX_RARE)[events["type"]])
+    return {name: column[rows] for name, column in events.items()}
 
 
 class Overview(ABC):
@@ -19,7 +25,7 @@ class Overview(ABC):
 
     stays: Table
     """One row per stay of a wave in a slot of any compute unit, in order of `position`, a number
-    that identifies it. The other columns are those of `Occupancy.stays`."""
+    that identifies it. The other columns are those of `occupancy.stays`."""
     end_cycles: int
 
     def __init__(self, header: Header, name: str, diagnostics: Diagnostics) -> None:
@@ -64,6 +70,16 @@ class Overview(ABC):
     def shader_data(self) -> Table: ...
 
     @property
+    def rare_events(self) -> Table:
+        return without_routine(self.events)
+
+    @property
+    def loss_cycles(self) -> Ints:
+        """When the tracer dropped packets."""
+        losses = (it.start_cycles for it in self.incidents if it.problem == problems.DATA_LOST)
+        return next(losses, ints([]))
+
+    @property
     def is_on_traced_unit(self) -> Flags:
         on_simd = (self.stays["simd"] == self.header.simds[0]) | (self.layout is GFX9)
         return np.asarray((self.stays["cu"] == self.header.cu) & on_simd)
@@ -79,7 +95,8 @@ class Overview(ABC):
         rows = np.minimum(known.searchsorted(positions), len(known) - 1)
         found = known[rows] == positions if len(known) else np.zeros(len(positions), np.bool_)
         table = {
-            name: np.zeros(len(positions), column.dtype) for name, column in self.stays.items()
+            name: np.zeros(len(positions), np.bool_ if column.dtype == np.bool_ else np.int64)
+            for name, column in self.stays.items()
         }
         for name, column in table.items():
             column[found] = self.stays[name][rows[found]]

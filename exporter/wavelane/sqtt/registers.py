@@ -4,18 +4,21 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from wavelane.model import Flags, Ints, Table
+from wavelane.model import Flags, Ints, Table, ints
 from wavelane.sqtt.layouts import GFX9, GFX10, MI400
 from wavelane.sqtt.tokens import Kind, Layout, Tokens, extract, of_kind, pack
 
 KINDS = (Kind.REG, Kind.REG_CS, Kind.REG_INIT)
-PIPES = 8
-"""Two micro-engines of four pipes each."""
+PIPES_PER_ME = 4
+PIPES = 2 * PIPES_PER_ME
 
 NOWHERE_REGISTER = 0x7F
 _INITIATOR, _THREADS_X, _PROGRAM, _PACKET, _RSRC1, _RSRC2 = 0x00, 0x07, 0x0C, 0x0E, 0x12, 0x13
-COMPUTE_REGISTERS = range(_RSRC2 + 1)
-_FORM_INITIATOR = 2
+STATE_REGISTERS = range(_THREADS_X, _RSRC2 + 1)
+"""Workgroup size, entry point, packet address and resources: they hold until written again."""
+ACTION_REGISTERS = _INITIATOR, NOWHERE_REGISTER
+"""Writing one does something, whatever it held."""
+FORM_INITIATOR = 2
 _ADDRESS_MASK = 2**48 - 1
 _POSITION_BITS = 56
 
@@ -69,7 +72,7 @@ class Writes(NamedTuple):
 
 
 def pipe_index(me: Ints, pipe: Ints) -> Ints:
-    return (me & 1) * 4 + pipe
+    return ints((me & 1) * PIPES_PER_ME + pipe)
 
 
 def compute_writes(layout: Layout, tokens: Tokens) -> Writes:
@@ -92,7 +95,7 @@ def dispatch_starts(layout: Layout, tokens: Tokens, compute: Writes) -> Writes:
         initiators = compute.where(compute.register == _INITIATOR)
     else:
         tokens = of_kind(tokens, Kind.REG_INIT)
-        initiators = Writes.of(layout, tokens[layout.column(tokens, "form") == _FORM_INITIATOR])
+        initiators = Writes.of(layout, tokens[layout.column(tokens, "form") == FORM_INITIATOR])
     return initiators.where(initiators.value & 1 == 1)
 
 

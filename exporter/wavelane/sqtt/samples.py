@@ -7,7 +7,6 @@ from wavelane.model import Ints, Table, ints
 from wavelane.sqtt.header import CUS_PER_ARRAY
 from wavelane.sqtt.layouts import GFX9
 from wavelane.sqtt.registers import Writes
-from wavelane.sqtt.stream import Buffer, TokenStream
 from wavelane.sqtt.tokens import Kind, Layout, Tokens, of_kind
 from wavelane.sqtt.userdata import read_clock_samples
 
@@ -44,9 +43,8 @@ def _merge_stale(cycles: Ints, ticks: Ints) -> int:
     return count
 
 
-def counters(buffer: Buffer, announced_interval: tuple[int, int] | None) -> Table:
+def counters(layout: Layout, tokens: Tokens, announced_interval: tuple[int, int] | None) -> Table:
     """Counts per sampling interval. The hardware leaves out zeros; rows of zeros mark such gaps."""
-    layout, tokens = buffer.header.layout, TokenStream(buffer, Kind.PERF).collect()
     tokens = tokens[layout.column(tokens, "sa") == 0]
     cu, bank = layout.column(tokens, "cu"), layout.column(tokens, "bank")
     time = tokens["time"] - _CYCLES_PER_CU * cu
@@ -89,9 +87,8 @@ def _with_zero_rows(
     )
 
 
-def shader_data(buffer: Buffer) -> Table:
+def shader_data(layout: Layout, tokens: Tokens) -> Table:
     """What waves of any compute unit wrote with `s_ttracedata`."""
-    layout, tokens = buffer.header.layout, TokenStream(buffer, Kind.DATA, Kind.DATA_IMM).collect()
     tokens = tokens[layout.column(tokens, "exec") == 0]
     arrays = 0 if layout is GFX9 else CUS_PER_ARRAY * layout.column(tokens, "sa")
     is_immediate, in_trap = tokens["kind"] == Kind.DATA_IMM, layout.column(tokens, "trap") != 0

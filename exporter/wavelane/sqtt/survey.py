@@ -1,7 +1,6 @@
 """The first pass over a buffer: all that it says about the shader engine as a whole."""
 
 import functools
-from dataclasses import replace
 
 import numpy as np
 
@@ -10,12 +9,11 @@ from wavelane.diagnostics import Diagnostics
 from wavelane.model import Ints, Table
 from wavelane.sqtt import events, occupancy, problems, registers, samples
 from wavelane.sqtt.addresses import AddressMap
-from wavelane.sqtt.header import HEADER_BYTES
+from wavelane.sqtt.layouts import MI400
 from wavelane.sqtt.outline import Outline
-from wavelane.sqtt.overview import Overview
-from wavelane.sqtt.records import Event
+from wavelane.sqtt.overview import Overview, without_routine
 from wavelane.sqtt.stream import Buffer, TokenStream
-from wavelane.sqtt.tokens import Kind, kind_mask, of_kind
+from wavelane.sqtt.tokens import Kind, Tokens, kind_mask
 from wavelane.sqtt.userdata import read_user_data
 
 _MAX_INFERRED_ENTRIES = 64
@@ -43,27 +41,24 @@ class Survey(Overview):
         super().__init__(outline.buffer.header, outline.buffer.name, diagnostics)
         self.buffer = buffer = outline.buffer
         self._library, self._target = library, target
-        self._outline, self.tokens, self.end_cycles = outline, outline.tokens, outline.end_cycles
+        self._tokens, self._kinds = outline.tokens, outline.kinds
+        self._first_loss, self.end_cycles = outline.first_loss, outline.end_cycles
 
-        writes = of_kind(self.tokens, *registers.KINDS)
-        self._compute = registers.compute_writes(self.layout, writes)
-        self.user_writes = registers.user_writes(self.layout, writes)
-        self.user_data = read_user_data(self.user_writes)
+        self._compute = registers.compute_writes(self.layout, self._tokens)
+        self._user_writes = registers.user_writes(self.layout, self._tokens)
+        self.user_data = read_user_data(self._user_writes)
         self.addresses = AddressMap(self.user_data, buffer.name)
         self.addresses.place(library.placements)
-        self._alarms = events.read_alarms(self.layout, self.tokens)
-        losses = self._alarms["position"][self._alarms["type"] == Event.PACKET_LOSS]
-        self.first_loss = int(losses.min(initial=2 * buffer.size_bytes))
-        """The position of the first lost packet, or of the end."""
-        self._occupancy = occupancy.Occupancy.of(self.header, self.tokens, self.first_loss)
-        self._entries = self._find_entries()
-        self.stays = self._occupancy.stays(self._entries, self.end_cycles)
-        self._report()
+        self.stays = occupancy.stays(outline.stays, self._find_entries, self.end_cycles)
+        if len(bad := outline.damaged):
+            problem = problems.DAMAGED_TAIL if outline.gave_up else problems.DAMAGED_TOKEN
+            self._note(problem, bad["time"], bad["time"], f"at byte {bad['position'][0] // 2:,}")
+        self._report_losses(events.read_alarms(self.layout, self._tokens), outline.ends_in_token)
 
     @functools.cached_property
     def target(self) -> str | None:
         """The GPU's name, such as gfx942. The header does not tell the gfx9 parts apart."""
-        ids = np.unique(self._entries[0]).tolist()
+        ids = np.unique(self.stays["code_object_id"]).tolist()
         known = self._target or next(filter(None, map(self._library.target_of, ids)), None)
         return known or ("gfx950" if self.header.says_gfx950 else None)
 
@@ -71,23 +66,26 @@ class Survey(Overview):
     def has_instructions(self) -> bool:
         return any(len(block) for block in TokenStream(self.buffer, *_INSTRUCTION_KINDS))
 
-    def holds(self, *kinds: Kind) -> bool:
-        """Whether there are such tokens, for counter samples, shader data and the kinds kept."""
-        return bool(self._outline.kinds & kind_mask(*kinds))
+    def tokens(self, *kinds: Kind) -> Tokens:
+        """All of some kinds, which takes another pass over the buffer."""
+        return TokenStream(self.buffer, *kinds).collect()
 
-    @functools.cached_property
+    @property
     def events(self) -> Table:
-        commits = self.addresses.commits
-        loads = self.user_data.writes.where(commits["write"])
-        return events.read_events(self.layout, self.tokens, self._compute, loads, commits)
+        return self._events_of(self.tokens(*events.KINDS))
+
+    @property
+    def rare_events(self) -> Table:
+        return without_routine(self._events_of(self._tokens))
 
     @property
     def occupancy(self) -> Table:
-        return self._occupancy.records(self._entries, of_kind(self.tokens, Kind.MISC))
+        tokens = self.tokens(*occupancy.KINDS, *[Kind.MISC] * (self.layout is MI400))
+        return occupancy.records(self.header, tokens, self._first_loss, self._entries)
 
     @functools.cached_property
     def dispatches(self) -> Table:
-        starts = registers.dispatch_starts(self.layout, self.tokens, self._compute)
+        starts = registers.dispatch_starts(self.layout, self._tokens, self._compute)
         entries = self._compute.entry_addresses(starts.position, starts.pipe_index)
         ids, addresses = self.addresses.translate(starts.position, entries, late=False)
         is_gfx950 = self.target == "gfx950"
@@ -102,7 +100,7 @@ class Survey(Overview):
 
     @property
     def realtime(self) -> Table:
-        return samples.realtime(self.layout, self.tokens, self.user_writes)
+        return samples.realtime(self.layout, self._tokens, self._user_writes)
 
     @property
     def realtime_hz(self) -> int | None:
@@ -110,33 +108,31 @@ class Survey(Overview):
 
     @functools.cached_property
     def counters(self) -> Table:
-        return samples.counters(self._if_holding(Kind.PERF), self.user_data.counter_interval)
+        return samples.counters(self.layout, self._held(Kind.PERF), self.user_data.counter_interval)
 
     @functools.cached_property
     def shader_data(self) -> Table:
-        return samples.shader_data(self._if_holding(Kind.DATA, Kind.DATA_IMM))
+        return samples.shader_data(self.layout, self._held(Kind.DATA, Kind.DATA_IMM))
 
-    def _if_holding(self, *kinds: Kind) -> Buffer:
-        """The buffer, or an empty one that spares a pass over it."""
-        return self.buffer if self.holds(*kinds) else replace(self.buffer, size_bytes=HEADER_BYTES)
+    def _held(self, *kinds: Kind) -> Tokens:
+        """As `tokens`, for kinds that the first pass looked out for and that few buffers have."""
+        return self.tokens(*kinds) if self._kinds & kind_mask(*kinds) else self._tokens[:0]
 
-    def _find_entries(self) -> tuple[Ints, Ints]:
-        tokens, column = self._occupancy.tokens, self.layout.column
-        pipes = registers.pipe_index(column(tokens, "me"), column(tokens, "pipe"))
-        absolute = self._compute.entry_addresses(tokens["position"], pipes)
-        absolute[tokens["kind"] == Kind.WAVE_END] = 0
-        ids, addresses = self.addresses.translate(tokens["position"], absolute)
-        if len(self.addresses.commits):
-            return ids, addresses
-        unknown = np.unique(absolute[(ids == 0) & (absolute != 0)])[:_MAX_INFERRED_ENTRIES]
-        fits = (
-            self._library.infer_placement(entry, self.buffer.name) for entry in unknown.tolist()
-        )
-        self.addresses.place([fit for fit in fits if fit])
-        return self.addresses.translate(tokens["position"], absolute)
+    def _events_of(self, tokens: Tokens) -> Table:
+        commits = self.addresses.commits
+        loads = self.user_data.writes.where(commits["write"])
+        return events.read_events(self.layout, tokens, self._compute, loads, commits)
 
-    def _report(self) -> None:
-        if len(bad := self._outline.damaged):
-            problem = problems.DAMAGED_TAIL if self._outline.gave_up else problems.DAMAGED_TOKEN
-            self._note(problem, bad["time"], bad["time"], f"at byte {bad['position'][0] // 2:,}")
-        self._report_losses(self._alarms, self._outline.ends_in_token)
+    def _entries(self, positions: Ints, pipes: Ints) -> Table:
+        absolute = self._compute.entry_addresses(positions, pipes)
+        ids, addresses = self.addresses.translate(positions, absolute)
+        return {"code_object_id": ids, "address": addresses}
+
+    def _find_entries(self, positions: Ints, pipes: Ints) -> Table:
+        """Without load markers, first place the code objects that fit where waves start."""
+        if not len(self.addresses.commits):
+            ids, addresses = self._entries(positions, pipes).values()
+            unknown = np.unique(addresses[(ids == 0) & (addresses != 0)])[:_MAX_INFERRED_ENTRIES]
+            fits = (self._library.infer_placement(it, self.buffer.name) for it in unknown.tolist())
+            self.addresses.place([fit for fit in fits if fit])
+        return self._entries(positions, pipes)

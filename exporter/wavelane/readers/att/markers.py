@@ -6,7 +6,6 @@ from wavelane.codeobj.funcmap import read_funcmap
 from wavelane.model import Coded, Ints, Texts, ints, offsets_of
 from wavelane.readers.att.trace import Engine
 from wavelane.sqtt.markers import MARKER_INCOMPLETE, Markers, read_markers
-from wavelane.sqtt.records import Event
 
 _DIGITS = np.frombuffer(b"0123456789abcdef", np.uint8)
 _WORD_CHARACTERS = 9
@@ -15,14 +14,12 @@ _WORD_CHARACTERS = 9
 def markers_of(engine: Engine) -> Markers:
     """What is incomplete is counted once, however often this runs."""
     survey, library = engine.survey, engine.dispatch.library
-    data, stays, events = survey.shader_data, survey.stays, survey.events
+    data, stays = survey.shader_data, survey.stays
     if not len(data["time"]):
         stays = {name: column[:0] for name, column in stays.items()}
     objects = {id_: library.code_object(id_) for id_ in np.unique(stays["code_object_id"]).tolist()}
     funcmaps = {id_: it for id_, code in objects.items() if code and (it := read_funcmap(code))}
-    markers = read_markers(
-        data, stays, events["time"][events["type"] == Event.PACKET_LOSS], funcmaps
-    )
+    markers = read_markers(data, stays, survey.loss_cycles, funcmaps)
     if (MARKER_INCOMPLETE, engine.name) not in ((d.problem, d.file) for d in engine.diagnostics):
         engine.diagnostics.add(MARKER_INCOMPLETE, engine.name, markers.incomplete)
     return markers

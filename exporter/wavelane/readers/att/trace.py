@@ -226,13 +226,15 @@ class RawEngine(Engine):
 
     def scan(self) -> None:
         """Do the part of the survey that takes time and touches nothing shared."""
-        if isinstance(self._buffer, Buffer):
+        if "survey" not in vars(self) and isinstance(self._buffer, Buffer):
             self._buffer = Outline.of(self._buffer)
 
     @functools.cached_property
     def survey(self) -> Survey:
         dispatch = self.dispatch
-        return Survey(self._buffer, dispatch.library, self.diagnostics, dispatch.stated_target)
+        survey = Survey(self._buffer, dispatch.library, self.diagnostics, dispatch.stated_target)
+        self._buffer = survey.buffer  # The outline has served, and can be large.
+        return survey
 
     def _decode(self, diagnostics: Diagnostics, states: bool) -> Iterable[Batch]:
         return Decoder(self.survey, self.dispatch.program, diagnostics, states=states)

@@ -9,6 +9,7 @@ from wavelane.model import (
     Coded,
     Column,
     Flags,
+    Ints,
     Kind,
     Labels,
     Sink,
@@ -28,7 +29,6 @@ _FIELDS = (
     "index code_object_id threads_x threads_y threads_z vgprs sgprs user_sgprs lds_bytes flags"
 )
 _EVENT_NAMES = {event.value: event.name.lower().replace("_", " ") for event in Event}
-_MAX_OF_A_TYPE = 10_000  # More events than this are routine, and only in the table.
 _MARGIN = 0.05
 _FIRST_RANK = -2
 
@@ -38,10 +38,8 @@ def draw_engine(sink: Sink, tracks: FlatTracks, engine: Engine) -> None:
     survey, scope = engine.survey, engine.dispatch.scope
     dispatches = survey.dispatches | {"index": np.arange(len(survey.dispatches["time"]))}
     dispatches = _where(dispatches, scope.keeps_rows(dispatches))
-    is_rare = (np.bincount(survey.events["type"]) <= _MAX_OF_A_TYPE)[survey.events["type"]]
-    events = _where(
-        survey.events, scope.keeps_rows(survey.events) & _is_near_work(engine) & is_rare
-    )
+    events = survey.rare_events
+    events = _where(events, scope.keeps_rows(events) & _is_near_work(engine, events["time"]))
     count = len(dispatches["time"])
     if not count + len(events["time"]):
         return
@@ -72,10 +70,10 @@ def _where(table: Table, rows: Flags) -> Table:
     return {name: column[chosen] for name, column in table.items()}
 
 
-def _is_near_work(engine: Engine) -> Flags:
-    """Of each event. Setting the tracer up can take far longer than the kernel, and dwarf it."""
+def _is_near_work(engine: Engine, time: Ints) -> Flags:
+    """Setting the tracer up can take far longer than the kernel, and dwarf it."""
     survey, (begin, end) = engine.survey, engine.span_cycles
-    time, margin = survey.events["time"], _MARGIN * (end - begin)
+    margin = _MARGIN * (end - begin)
     begin = survey.dispatches["time"].min(initial=begin)
     has_work = len(survey.stays["begin"]) > 0
     return np.asarray((begin - margin <= time) & (time <= end + margin) & has_work)
