@@ -8,9 +8,11 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, overload
 
+from wavelane.jit import Struct
 from wavelane.model import Bytes
 
 _WORD = ir.IntType(64)
+_PREFETCH_BYTES = 1024
 
 
 def load_word(data: Bytes, at: int) -> int:
@@ -33,6 +35,14 @@ def unsigned(index: int) -> int:
     return index
 
 
+def seldom() -> None:
+    """Say that this branch is rare, so that the usual path gets the registers and no jumps."""
+
+
+def prefetch_after(record: Struct) -> None:
+    """Start loading the memory some way past a record, for a loop that is heading there."""
+
+
 def _lower(function: Callable[..., Any], result: Any, generate: Callable[..., Any]) -> None:
     """In kernels, let `generate` write the LLVM code for a call of `function`."""
 
@@ -42,6 +52,8 @@ def _lower(function: Callable[..., Any], result: Any, generate: Callable[..., An
             values = [
                 context.make_array(kind)(context, builder, value)
                 if isinstance(kind, types.Array)
+                else value
+                if isinstance(kind, types.Record)
                 else context.cast(builder, value, kind, types.int64)
                 for kind, value in zip(
                     arguments, cgutils.unpack_tuple(builder, packed[0]), strict=True
@@ -81,6 +93,23 @@ def _clear_sign(_: Any, builder: Any, index: Any) -> Any:
     return builder.and_(index, _WORD(2**63 - 1))
 
 
+def _mark_cold(context: Any, builder: Any) -> Any:
+    call = builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+    set.add(call.attributes, "cold")  # llvmlite does not list this attribute for calls.
+    return context.get_dummy_value()
+
+
+def _prefetch(context: Any, builder: Any, record: Any) -> Any:
+    byte, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+    ahead = builder.gep(builder.bitcast(record, byte), [_WORD(_PREFETCH_BYTES)])
+    signature = ir.FunctionType(ir.VoidType(), [byte, number, number, number])
+    function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+    builder.call(function, [ahead, number(0), number(3), number(1)])  # Read, keep, data.
+    return context.get_dummy_value()
+
+
+_lower(prefetch_after, types.void, _prefetch)
+_lower(seldom, types.void, _mark_cold)
 _lower(load_word, types.int64, _load)
 _lower(store_word, types.void, _store)
 _lower(trailing_zeros, types.int64, _count_zeros)

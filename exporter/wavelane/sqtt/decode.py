@@ -22,7 +22,6 @@ from wavelane.sqtt.survey import Survey
 
 BATCH_RECORDS = 400_000
 _STATES_PER_TOKEN = 4
-_INCOMPLETE_MARGIN_CYCLES = 4
 
 
 @dataclass(frozen=True)
@@ -144,9 +143,6 @@ class Decoder:
             states = np.empty(held + 2 * np.count_nonzero(records["inferred"]), lanes.STATE)
             states = states[: release_states(waves, pieces, self._lanes, records, states)]
 
-        unfinished = is_last & (waves["complete"] == 0)
-        guessed_end = np.maximum(waves["end"], waves["latest_end"] + _INCOMPLETE_MARGIN_CYCLES)
-        waves["end"][unfinished] = guessed_end[unfinished]
         self._report(waves.compress(is_last))
         other_simd = jit.joined([self._other_simd[: self._builder.other_simd]])
         return Batch(waves, pieces, records, states, other_simd, self._stream.bytes_read)

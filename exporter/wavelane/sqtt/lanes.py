@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wavelane import jit
+from wavelane.intrinsics import prefetch_after, seldom
 from wavelane.sqtt.records import Category, State
 
 REACH = 1024
@@ -43,7 +44,7 @@ SPAN = jit.struct("first top")
 WAVE = jit.struct(
     "lane cu simd slot position begin end complete contexts me pipe workgroup number",
     "first_index",  # Of its very first record.
-    "cursor misses credit previous_end latest_end",  # The stitcher's place.
+    "cursor misses credit previous_end",  # The stitcher's place.
     "instructions unplaced skipped mismatches states_end",  # Totals of what was handed on.
     records=SPAN,
     states=SPAN,
@@ -92,9 +93,12 @@ def end_of(record: jit.Struct) -> int:
 
 @jit.inline
 def append(lane: jit.Struct, category: int, time: int, duration: int, stall: int) -> None:
-    record = record_at(lane, lane.wave.records.top)
-    record.time, record.duration, record.stall, record.category = time, duration, stall, category
-    lane.wave.records.top += 1
+    top = lane.wave.records.top
+    record = record_at(lane, top)
+    record.time, record.duration, record.stall = time, duration, stall
+    record.category, record.inferred = category, False
+    lane.wave.records.top = top + 1
+    prefetch_after(record)
 
 
 @jit.inline
@@ -107,6 +111,7 @@ def stretch_context(lane: jit.Struct, end: int) -> None:
 @jit.inline
 def add_state(lane: jit.Struct, state: int, cycles: int, merge: bool) -> None:
     if lane.keeps_states:
+        seldom()
         span = lane.wave.states
         last = lane.states[(span.top - 1) % STATE_RING]
         if merge and span.top > span.first and last.state == state:
@@ -120,8 +125,10 @@ def add_state(lane: jit.Struct, state: int, cycles: int, merge: bool) -> None:
 @jit.inline
 def switch(lane: jit.Struct, state: int, time: int) -> None:
     """Credit the wave's present state with the cycles until `time`, and enter another."""
-    if lane.keeps_states and time > lane.since:
-        add_state(lane, lane.state, time - lane.since, True)
+    if lane.keeps_states:
+        seldom()
+        if time > lane.since:
+            add_state(lane, lane.state, time - lane.since, True)
     lane.since = max(lane.since, time)
     lane.state = state
 
@@ -163,7 +170,7 @@ def open_wave(lane: jit.Struct, token: jit.Struct, cu: int, simd: int, slot: int
     wave.cu, wave.simd, wave.slot, wave.position = cu, simd, slot, token.position
     wave.begin = wave.end = wave.previous_end = wave.states_end = token.time
     wave.complete = wave.contexts = wave.me = wave.pipe = wave.workgroup = 0
-    wave.misses = wave.credit = wave.latest_end = 0
+    wave.misses = wave.credit = 0
     wave.instructions = wave.unplaced = wave.skipped = wave.mismatches = 0
     wave.number = wave.cursor = NOWHERE
     wave.first_index = wave.records.first = lane.untyped = wave.records.top

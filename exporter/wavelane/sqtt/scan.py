@@ -9,11 +9,11 @@ from wavelane import jit
 from wavelane.intrinsics import load_word, unsigned
 from wavelane.model import Bytes
 from wavelane.sqtt.layouts import FORM_ADVANCE, FORM_REALTIME, GFX9_DELTA_CYCLES
-from wavelane.sqtt.strides import STRIDE_MASK, gfx9_kind
+from wavelane.sqtt.strides import FREQUENT, STRIDE_MASK, gfx9_kind
 from wavelane.sqtt.tokens import Kind, Tokens, bits
 
 SCANNER = jit.struct(
-    "position window_start window_end stop clock keep keeps_many is_gfx9 ready_is_late",
+    "position window_start window_end stop clock keep is_gfx9 ready_is_late",
     "origin has_origin claimed",  # gfx9: the stamp at clock 0, and a token that a reset used up
 )
 """A pass over a buffer. Positions count half bytes from the start of the buffer: tokens that start
@@ -24,7 +24,7 @@ RESET_REACH_BYTES = 1 << 16
 """How far a gfx9 clock reset looks for its timestamp. Real ones are a few tokens away."""
 READY_REACH = 64
 """How many tokens of one cycle a late READY can overtake."""
-_WORD_NIBBLES = 16
+_WORD_NIBBLES, _SHORTEST_NIBBLES = 16, 2
 _CLOCK_LIMIT = 2**48  # Over a day of cycles. A timestamp that passes it is damage.
 
 
@@ -89,6 +89,38 @@ def _past_extension(data: Bytes, steps: NDArray[Any], at: int, size: int) -> int
     return at
 
 
+@jit.inline
+def _skip(strides: jit.Struct, data: Bytes, at: int, last: int, clock: int) -> tuple[int, int]:
+    """Pass over unwanted tokens that start before `last`. Return the place and the clock."""
+    index, bit = _word_at(data, at) & STRIDE_MASK, 4 * at
+    while strides.size_bits[index] and bit < 4 * last:
+        # The next index is the critical path. It comes from the word at hand, so that looking it
+        # up overlaps with the load of its own word.
+        word, size = load_word(data, bit >> 3) >> (bit & 7), _wide(strides.size_bits[index])
+        bit, clock = bit + size, clock + _wide(strides.rows[index].cycles)
+        index = word >> size & STRIDE_MASK
+    return bit >> 2, clock
+
+
+@jit.inline
+def _stride(
+    strides: jit.Struct, data: Bytes, start: int, at: int, last: int, clock: int, out: Tokens
+) -> tuple[int, int, int]:
+    """As `_skip`, but keep tokens in `out`. Return their number too."""
+    index, count = _word_at(data, at) & STRIDE_MASK, 0
+    # Positions count from the buffer's start here, which the address of each load undoes.
+    at, last = start + at, start + min(last, at + _SHORTEST_NIBBLES * len(out))
+    while strides.size_bits[index] and at < last:
+        word = load_word(data, (at >> 1) - (start >> 1)) >> 4 * (at & 1)
+        stride, size, token = strides.rows[index], _wide(strides.size_bits[index]), out[unsigned(count)]
+        clock += _wide(stride.cycles)
+        token.time, token.word = clock, word >> _wide(stride.skipped_bits)
+        token.position, token.kind = at, stride.kind
+        count, at = count + _wide(stride.kept), at + (size >> 2)
+        index = word >> size & STRIDE_MASK
+    return at - start, clock, count
+
+
 @jit.kernel
 def scan(
     scanners: NDArray[Any],
@@ -101,23 +133,15 @@ def scan(
 ) -> int:
     """Append kept tokens to the `count` in `out` until it is full. Return the new count."""
     scanner = scanners[0]
-    start, clock, keeps_many = scanner.window_start, scanner.clock, scanner.keeps_many != 0
+    start, clock = scanner.window_start, scanner.clock
     at, stop, size = scanner.position - start, scanner.stop - start, scanner.window_end - start
+    last = min(stop, size - _WORD_NIBBLES)
     while at < stop and count < len(out):
-        # Where the next stride starts is the critical path. Its index comes from the word at
-        # hand, so that looking it up overlaps with the load of its own word.
-        stride, last = strides[_word_at(data, at) & STRIDE_MASK], min(stop, size - _WORD_NIBBLES)
-        while stride.nibbles and at < last and not keeps_many:
-            word = load_word(data, at >> 1) >> 4 * (at & 1)
-            clock, at = clock + _wide(stride.cycles), at + _wide(stride.nibbles)
-            stride = strides[word >> _wide(stride.size_bits) & STRIDE_MASK]
-        while stride.nibbles and at < last and count < len(out):
-            word, token = load_word(data, at >> 1) >> 4 * (at & 1), out[unsigned(count)]
-            skipped, clock = _wide(stride.skipped), clock + _wide(stride.cycles)
-            token.time, token.word = clock, word >> 4 * skipped
-            token.position, token.kind = start + at + skipped, stride.kind
-            count, at = count + int(stride.kept), at + _wide(stride.nibbles)
-            stride = strides[word >> _wide(stride.size_bits) & STRIDE_MASK]
+        if scanner.keep & FREQUENT:
+            at, clock, kept = _stride(strides[0], data, start, at, last, clock, out[count:])
+            count += kept
+        else:
+            at, clock = _skip(strides[0], data, at, last, clock)
 
         word = _word_at(data, at)
         step = steps[word & 0xFF]

@@ -9,7 +9,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from wavelane import jit
-from wavelane.intrinsics import unsigned
+from wavelane.intrinsics import prefetch_after, seldom, unsigned
 from wavelane.sqtt.classes import Class
 from wavelane.sqtt.lanes import NOWHERE, REACH, RECORD_RING, end_of, record_at
 from wavelane.sqtt.program import COUNTED_WAIT
@@ -24,7 +24,7 @@ PIECE = jit.struct(
 MAX_MISSES = 8
 """So many instructions in a row may be passed over before the walk counts as lost."""
 _RETRY, _GAP = -2, -3
-_SCALE_LOAD_CYCLES = 4
+_SCALE_LOAD_CYCLES = _INCOMPLETE_MARGIN_CYCLES = 4
 
 
 @jit.inline
@@ -141,22 +141,31 @@ def _follow(
     lane: jit.Struct, wave: jit.Struct, first: int, code: NDArray[Any], out: NDArray[Any]
 ) -> int:
     """Fill `out` for as long as records plainly fit the code, as nearly all do. Count them."""
-    at, count, end, latest_end = wave.cursor, 0, wave.previous_end, wave.latest_end
-    while count < len(out) and at >= 0:
-        record, expected = record_at(lane, first + count), code[unsigned(at)]
-        category = record.category
-        if not expected.accepts >> category & 1:
+    offset, at, count = first & RECORD_RING - 1, wave.cursor, 0
+    for row in range(min(len(out), RECORD_RING - offset)):
+        record = lane.records[unsigned(offset + row)]
+        if at < 0 or not code[unsigned(at)].accepts >> record.category & 1:
             break
-        end, copy = end_of(record), out[unsigned(count)]
-        copy.time, copy.duration, copy.stall = record.time, record.duration, record.stall
-        copy.instruction, copy.category, copy.inferred = at, category, False
-        at = expected.following
-        if category == Category.JUMP:
+        expected, is_jump = code[unsigned(at)], record.category == Category.JUMP
+        prefetch_after(record)
+        prefetch_after(out[row])
+        out[row] = record
+        out[row].instruction, at, count = at, expected.following, row + 1
+        if is_jump:
+            seldom()
             at = expected.target
-        count, latest_end = count + 1, max(latest_end, end)
     if count:
-        wave.cursor, wave.misses, wave.previous_end, wave.latest_end = at, 0, end, latest_end
+        wave.cursor, wave.misses, wave.previous_end = at, 0, end_of(out[count - 1])
     return count
+
+
+@jit.inline
+def _guess_end(wave: jit.Struct, records: NDArray[Any]) -> None:
+    """For a wave whose end token is missing: just after the last of its records to end."""
+    latest = 0
+    for row in range(max(len(records) - REACH // 4, 0), len(records)):
+        latest = max(latest, end_of(records[row]))
+    wave.end = max(wave.end, latest + _INCOMPLETE_MARGIN_CYCLES)
 
 
 @jit.kernel
@@ -200,16 +209,17 @@ def stitch(
                 wave.cursor = code[wave.cursor].following
             elif at != _RETRY:
                 out[count] = record
-                out[count].instruction, out[count].inferred = at, False
+                out[count].instruction = at
                 if at == NOWHERE:
                     is_typed = record.category != Category.UNTYPED
                     wave.unplaced += is_typed and record.category != Category.CONTEXT
                     out[count].stall *= is_typed
                 wave.previous_end = end_of(record)
-                wave.latest_end = max(wave.latest_end, wave.previous_end)
                 index, count, has_gap = index + 1, count + 1, False
 
         wave.records.first, piece.records = stop, count - first_count
         wave.instructions += piece.records
         piece.next_time = record_at(lane, stop).time if stop < wave.records.top else -1
+        if piece.is_last and not wave.complete:
+            _guess_end(wave, out[first_count:count])
     return count

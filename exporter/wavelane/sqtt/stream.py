@@ -13,7 +13,7 @@ from wavelane.model import Bytes
 from wavelane.sqtt import scan
 from wavelane.sqtt.header import HEADER_BYTES, Header, parse_header
 from wavelane.sqtt.layouts import GFX9
-from wavelane.sqtt.strides import FREQUENT, strides_for
+from wavelane.sqtt.strides import strides_for
 from wavelane.sqtt.tokens import TOKEN, Kind, Tokens, kind_mask
 
 BLOCK_TOKENS = 1 << 14
@@ -58,7 +58,6 @@ class TokenStream:
         self._scanner = self._scanners[0]
         self._scanner.position = 2 * HEADER_BYTES
         self._scanner.keep = kind_mask(*kinds)
-        self._scanner.keeps_many = bool(kind_mask(*kinds) & FREQUENT)
         self._scanner.is_gfx9 = buffer.header.layout is GFX9
         self._scanner.ready_is_late = in_effect_order and buffer.header.layout.ready_is_late
         self._strides = strides_for(buffer.header.layout, kind_mask(*kinds))

@@ -19,25 +19,25 @@ STRIDE_MASK = 2**_INDEX_BITS - 1
 _MAX_BITS = 60 - _INDEX_BITS  # One load gives 60 bits, which must hold the next index too.
 
 _STRIDE = jit.struct(
-    size_bits=np.uint8,
-    nibbles=np.uint8,
-    skipped=np.uint8,
-    kind=np.uint8,
-    kept=np.uint8,
-    cycles=np.uint16,
+    skipped_bits=np.uint8, kind=np.uint8, kept=np.uint8, cycles=np.uint32
 )
-"""Its last token is of `kind` and starts `skipped` nibbles in. With 0 `nibbles` there is no stride,
-and the token takes the slow path."""
+"""Its last token is of `kind` and starts `skipped_bits` in. """
+STRIDES = jit.struct(size_bits=(np.uint8, 2**_INDEX_BITS), rows=(_STRIDE, 2**_INDEX_BITS))
+"""Each look-up waits for the size of the stride before, so sizes are apart, to stay in the cache.
+With a size of 0 there is no stride, and the token takes the slow path."""
 
-FREQUENT = kind_mask(Kind.INST)
+FREQUENT = kind_mask(
+    *(Kind.ISSUE, Kind.INST, Kind.VALU, Kind.VALU_RANKED),
+    *(Kind.IMMED_ONE, Kind.IMMED_MASK, Kind.READY),
+)
+"""The tokens about instructions. Only these are kept by strides."""
 _NEVER_FAST = kind_mask(Kind.TIMESTAMP, Kind.RESET, Kind.WAVE_START_EXT)
 
 
 @functools.cache
 def strides_for(layout: Layout, keep: int) -> NDArray[Any]:
-    strides = jit.structs(2**_INDEX_BITS, _STRIDE)
-    slow = _NEVER_FAST | keep & kind_mask(Kind.READY) * layout.ready_is_late
-    slow |= 0 if keep & FREQUENT else keep  # The scanner's loop then has nothing to store.
+    strides = jit.structs(1, STRIDES)
+    slow = _NEVER_FAST | keep & (~FREQUENT | kind_mask(Kind.READY) * layout.ready_is_late)
     _fill(layout.steps, layout.fields, layout is GFX9, keep, slow, strides)
     return strides
 
@@ -62,8 +62,8 @@ def _fill(
     slow: int,
     out: NDArray[Any],
 ) -> None:
-    for index in range(len(out)):
-        stride, used, cycles = out[index], 0, 0
+    for index in range(2**_INDEX_BITS):
+        stride, used, cycles = out[0].rows[index], 0, 0
         while used < _INDEX_BITS and not stride.kept:
             word, known_bits = index >> used, _INDEX_BITS - used
             step = steps[word & 0xFF]
@@ -73,6 +73,6 @@ def _fill(
             if not is_settled or slow >> kind & 1 or used + 4 * step.nibbles > _MAX_BITS:
                 break
             cycles += bits(word, step.delta) * (GFX9_DELTA_CYCLES if is_gfx9 else 1) + step.bias
-            stride.skipped, stride.kind, stride.kept = used // 4, kind, keep >> kind & 1
+            stride.skipped_bits, stride.kind, stride.kept = used, kind, keep >> kind & 1
             used += 4 * step.nibbles
-        stride.size_bits, stride.nibbles, stride.cycles = used, used // 4, cycles
+        out[0].size_bits[index], stride.cycles = used, cycles

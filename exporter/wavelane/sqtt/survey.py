@@ -126,6 +126,7 @@ class Survey(Overview):
     def _entries(self, positions: Ints, pipes: Ints) -> Table:
         absolute = self._compute.entry_addresses(positions, pipes)
         ids, addresses = self.addresses.translate(positions, absolute)
+        ids[positions == 0] = 0  # The launch was not seen.
         return {"code_object_id": ids, "address": addresses}
 
     def _find_entries(self, positions: Ints, pipes: Ints) -> Table:

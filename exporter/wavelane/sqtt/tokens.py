@@ -59,7 +59,8 @@ class Kind(IntEnum):
 
 
 TOKEN = jit.struct("time word position kind")
-"""A scanned token: its first 64 bits, and where it starts, in half bytes."""
+"""A scanned token: its first 64 bits, and where it starts, in half bytes. The position of a token
+about instructions can be that of unwanted ones just before it."""
 Tokens = NDArray[Any]
 
 STEP = jit.struct("nibbles kind delta bias")

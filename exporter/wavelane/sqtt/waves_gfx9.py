@@ -9,7 +9,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from wavelane import jit
-from wavelane.intrinsics import trailing_zeros, unsigned
+from wavelane.intrinsics import seldom, trailing_zeros, unsigned
 from wavelane.sqtt.lanes import (
     AT_ENTRY,
     REACH,
@@ -50,6 +50,7 @@ _INST_SIMD, _INST_SLOT, _INST_OP = int(_INST.simd), int(_INST.slot), int(_INST.o
 @jit.inline
 def _trim(record: jit.Struct, time: int) -> None:
     if end_of(record) > time:
+        seldom()
         record.duration = max(time - record.time, _QUAD)
         record.stall = min(record.stall, record.duration)
 
@@ -123,9 +124,12 @@ def _type(builder: jit.Struct, lane: jit.Struct, ops: NDArray[Any], code: int, t
     """Give the oldest untyped record its category and duration."""
     wave, op = lane.wave, ops[code]
     top = wave.records.top
-    index = lane.untyped = _oldest_untyped(lane, max(lane.untyped, top - REACH + 1))
-    if index == top:
-        return
+    index = lane.untyped
+    if not top - REACH < index < top or record_at(lane, index).category != Category.UNTYPED:
+        seldom()
+        index = lane.untyped = _oldest_untyped(lane, max(index, top - REACH + 1))
+        if index == top:
+            return
     record = record_at(lane, index)
     if top - wave.first_index >= 2:
         builder.phase += record.time < end_of(record_at(lane, top - 2))
@@ -134,16 +138,23 @@ def _type(builder: jit.Struct, lane: jit.Struct, ops: NDArray[Any], code: int, t
         _trim(record_at(lane, index - 1), record.time)
         previous_end = end_of(record_at(lane, index - 1))
     if op.category == Category.NONE:
+        seldom()
         _discard(lane, op, index, time)
         return
 
     lag = ((builder.phase + wave.simd) & _QUAD - 1) + op.cycles & -_QUAD
-    end = record.time + _QUAD + max(time - record.time - lag, 0)
-    start = max(record.time - record.stall, previous_end) if record.stall else record.time
-    record.stall = max(record.time - start, 0)
-    record.time, record.duration, record.category = start, max(end - start, _QUAD), op.category
+    issued = record.time
+    record.duration, record.category = _QUAD + max(time - issued - lag, 0), op.category
+    if record.stall:
+        seldom()
+        start = max(issued - record.stall, previous_end)
+        record.time, record.stall = start, max(issued - start, 0)
+        record.duration = max(record.duration + issued - start, _QUAD)
     lane.untyped = lane.last_of_op[code] = index + 1  # 0 stands for none.
 
+    if op.action == Action.EXECUTE:
+        return
+    seldom()
     if op.action == Action.SET_PC:
         add_anchor(lane, index + 1)
     elif op.action == Action.TRAP:
@@ -193,54 +204,65 @@ def build(
                 status = statuses >> 2 * slot & 3
                 statuses ^= status << 2 * slot
                 lane = lanes[unsigned(first_lane + slot)]
-                if not lane.live or lane.mode != _RUN:
+                if not _runs(lane):
+                    seldom()
                     continue
                 if status == _ISSUED:
                     _issued(lane, time)
                 elif status == _STALLED:
                     _stalled(lane, time)
                 else:
+                    seldom()
                     _immediate(lane, time)
-        elif kind == Kind.INST:
-            simd, slot, code = bits(word, _INST_SIMD), bits(word, _INST_SLOT), bits(word, _INST_OP)
-            lane = lanes[simd * GFX9_SLOTS + slot]
-            if not lane.live:  # The wave started before the trace did.
-                open_wave(lane, token, builder.traced_cu, simd, slot)
-            elif lane.mode == _RUN:
-                _type(builder, lane, ops, code, time)
-            elif lane.mode == _AWAY and ops[code].action == Action.SET_PC:
-                lane.mode = _RUN
-                add_anchor(lane, lane.wave.records.top)
-                stretch_context(lane, time + _QUAD)
-        elif kind == Kind.MISC:
-            builder.phase += word & 0xFFFF == PHASE_STEP
-            if bits(word, fields[kind].what) == MISC_SAVE:
-                for index in range(LANES):
-                    lanes[index].mode = _ASKED
+        elif kind == Kind.INST and _runs(lanes[_lane_of(word)]):
+            _type(builder, lanes[_lane_of(word)], ops, bits(word, _INST_OP), time)
         else:
-            _wave_token(builder, lanes, retired, jumps, fields[kind], token)
+            seldom()
+            _rare_token(builder, lanes, retired, jumps, fields[kind], ops, token)
 
 
 @jit.inline
-def _wave_token(
+def _runs(lane: jit.Struct) -> bool:
+    return bool(lane.live and lane.mode == _RUN)
+
+
+@jit.inline
+def _lane_of(inst: int) -> int:
+    return bits(inst, _INST_SIMD) * GFX9_SLOTS + bits(inst, _INST_SLOT)
+
+
+@jit.inline
+def _rare_token(
     builder: jit.Struct,
     lanes: NDArray[Any],
     retired: NDArray[Any],
     jumps: NDArray[Any],
     field: jit.Struct,
+    ops: NDArray[Any],
     token: jit.Struct,
 ) -> None:
     word = token.word
     simd, slot = bits(word, field.simd), bits(word, field.slot)
     lane = lanes[simd * GFX9_SLOTS + slot]
-    running = lane.live and lane.mode == _RUN
-    if token.kind == Kind.NEW_PC:
-        if running:
+    if token.kind == Kind.INST:
+        if not lane.live:  # The wave started before the trace did.
+            open_wave(lane, token, builder.traced_cu, simd, slot)
+        elif lane.mode == _AWAY and ops[bits(word, field.op)].action == Action.SET_PC:
+            lane.mode = _RUN
+            add_anchor(lane, lane.wave.records.top)
+            stretch_context(lane, token.time + _QUAD)
+    elif token.kind == Kind.MISC:
+        builder.phase += word & 0xFFFF == PHASE_STEP
+        if bits(word, field.what) == MISC_SAVE:
+            for index in range(LANES):
+                lanes[index].mode = _ASKED
+    elif token.kind == Kind.NEW_PC:
+        if _runs(lane):
             fill_anchor(builder, jumps, lane, 4 * bits(word, field.pc), token.position)
     elif bits(word, field.cu) != builder.traced_cu or bits(word, field.sa):
         return
     elif token.kind == Kind.WAVE_END:
-        if running:
+        if _runs(lane):
             _close(lane, token.time)
             retire(builder, retired, lane)
     elif bits(word, field.count) > MAX_LAUNCH_COUNT:

@@ -5,7 +5,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from wavelane import jit
-from wavelane.intrinsics import trailing_zeros, unsigned
+from wavelane.intrinsics import seldom, trailing_zeros, unsigned
 from wavelane.model import ints
 from wavelane.sqtt.header import CUS_PER_ARRAY
 from wavelane.sqtt.lanes import (
@@ -63,14 +63,19 @@ def _release_barrier(lane: jit.Struct, time: int) -> None:
 def _is_present(lane: jit.Struct, time: int) -> bool:
     """Whether a token at `time` applies to the lane's wave. It also ends a wait at a barrier."""
     if lane.at_barrier:
+        seldom()
         _release_barrier(lane, time)
     return bool(lane.live and not lane.away)
 
 
 @jit.inline
 def _execute(lane: jit.Struct, category: int, cycles: int, time: int) -> None:
-    stall = max(time - lane.since, 0) if lane.state == State.STALL else 0
-    append(lane, category, time - stall, stall + cycles, stall)
+    if lane.state == State.STALL:
+        seldom()
+        stall = max(time - lane.since, 0)
+        append(lane, category, time - stall, stall + cycles, stall)
+    else:
+        append(lane, category, time, cycles, 0)
     switch(lane, State.EXEC.value, time)
 
 
@@ -112,6 +117,11 @@ def _replay(lane: jit.Struct) -> None:
 @jit.inline
 def _instruction(builder: jit.Struct, lane: jit.Struct, op: jit.Struct, time: int) -> None:
     action = op.action
+    if action == Action.EXECUTE and not lane.scaled | lane.replaying | lane.at_barrier | lane.away:
+        lane.wave.end = time
+        _execute(lane, op.category, op.cycles, time)
+        return
+    seldom()
     if action == Action.SCALE_LOAD:
         lane.scaled = 1
         return
@@ -164,6 +174,7 @@ def build(
     builder = builders[0]
     ranks_slots = fields[Kind.VALU_RANKED.value].what != 0
     valu_slot = fields[Kind.VALU.value].slot
+    inst_slot, inst_op = fields[Kind.INST.value].slot, fields[Kind.INST.value].op
     for row in range(len(tokens)):
         token = tokens[row]
         kind, word, time = token.kind, token.word, token.time
@@ -172,6 +183,20 @@ def build(
             if _is_present(lane, time):
                 _execute(lane, Category.VALU.value, 1, time)
             continue
+        if kind == Kind.INST:
+            slot, code = unsigned(bits(word, inst_slot)), bits(word, inst_op)
+            op = ops[unsigned(code)]
+            if ranks_slots and _FIRST_RANKED_OP <= code & 0xFF <= _LAST_RANKED_OP:
+                seldom()
+                _promote(builder, slot)
+            if op.action == Action.OTHER_SIMD:
+                other = other_simd[unsigned(builder.other_simd)]
+                other.time, other.cycles, other.category = time, op.cycles, op.category
+                builder.other_simd += 1
+            elif lanes[slot].live:
+                _instruction(builder, lanes[slot], op, time)
+            continue
+        seldom()
         field = fields[unsigned(kind)]
         slot = unsigned(bits(word, field.slot))
         if kind == Kind.VALU_RANKED:
@@ -179,17 +204,6 @@ def build(
             _promote(builder, slot)
             if _is_present(lanes[slot], time):
                 _execute(lanes[slot], Category.VALU.value, 1, time)
-        elif kind == Kind.INST:
-            code = bits(word, field.op)
-            op = ops[unsigned(code)]
-            if ranks_slots and _FIRST_RANKED_OP <= code & 0xFF <= _LAST_RANKED_OP:
-                _promote(builder, slot)
-            if op.action == Action.OTHER_SIMD:
-                other = other_simd[builder.other_simd]
-                other.time, other.cycles, other.category = time, op.cycles, op.category
-                builder.other_simd += 1
-            elif lanes[slot].live:
-                _instruction(builder, lanes[slot], op, time)
         elif kind == Kind.READY or kind == Kind.IMMED_MASK or kind == Kind.IMMED_ONE:
             slots = 1 << slot if kind == Kind.IMMED_ONE else bits(word, field.mask)
             while slots:

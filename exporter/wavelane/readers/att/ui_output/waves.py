@@ -80,7 +80,6 @@ class _Open:
         wave.instructions += count
         wave.contexts += np.count_nonzero(is_context)
         wave.unplaced += np.count_nonzero((records["instruction"] == NOWHERE) & ~is_context)
-        wave.latest_end = (records["time"] + records["duration"]).max(initial=wave.latest_end)
         wave.states_end += states["duration"].sum()
         next_time = -1 if is_last else self.records["time"][0]
         return (count, len(states), next_time, is_first, is_last), records, states
