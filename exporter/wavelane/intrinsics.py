@@ -39,6 +39,12 @@ def seldom() -> None:
     """Say that this branch is rare, so that the usual path gets the registers and no jumps."""
 
 
+def copy_record(source: Struct, target: Struct) -> None:
+    """For records of four words, which one instruction moves."""
+    for name in source.dtype.names:
+        target[name] = source[name]
+
+
 def prefetch_after(record: Struct) -> None:
     """Start loading the memory some way past a record, for a loop that is heading there."""
 
@@ -99,6 +105,14 @@ def _mark_cold(context: Any, builder: Any) -> Any:
     return context.get_dummy_value()
 
 
+def _copy(context: Any, builder: Any, source: Any, target: Any) -> Any:
+    source, target = (
+        builder.bitcast(it, ir.VectorType(_WORD, 4).as_pointer()) for it in (source, target)
+    )
+    builder.store(builder.load(source, align=8), target, align=8)
+    return context.get_dummy_value()
+
+
 def _prefetch(context: Any, builder: Any, record: Any) -> Any:
     byte, number = ir.IntType(8).as_pointer(), ir.IntType(32)
     ahead = builder.gep(builder.bitcast(record, byte), [_WORD(_PREFETCH_BYTES)])
@@ -108,6 +122,7 @@ def _prefetch(context: Any, builder: Any, record: Any) -> Any:
     return context.get_dummy_value()
 
 
+_lower(copy_record, types.void, _copy)
 _lower(prefetch_after, types.void, _prefetch)
 _lower(seldom, types.void, _mark_cold)
 _lower(load_word, types.int64, _load)

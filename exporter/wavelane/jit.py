@@ -10,6 +10,7 @@ import hashlib
 import mmap
 import os
 import re
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -88,6 +89,24 @@ def joined(parts: Sequence[NDArray[Any]]) -> NDArray[Any]:
 def sparse_structs(count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
     """As `structs`, for a large array that is mostly left alone: only touched pages take memory."""
     return np.frombuffer(mmap.mmap(-1, count * dtype.itemsize, access=mmap.ACCESS_COPY), dtype)
+
+
+class Room:
+    """Rows for a kernel to fill. Their memory is used again once nothing refers to them, because
+    fresh pages cost more than most kernels' work."""
+
+    def __init__(self, dtype: np.dtype[Any]) -> None:
+        self._dtype = dtype
+        self._free: list[memoryview] = []
+
+    def __call__(self, count: int) -> NDArray[Any]:
+        size_bytes = count * self._dtype.itemsize
+        memory = self._free.pop() if self._free else None
+        if memory is None or len(memory) < size_bytes:
+            memory = np.empty(size_bytes * 5 // 4, np.uint8).data
+        rows = np.frombuffer(memory, self._dtype, count)
+        weakref.finalize(rows, self._free.append, memory).atexit = False
+        return rows
 
 
 @contextlib.contextmanager

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from wavelane import jit
 from wavelane.analysis.selection import PART_OF_WORKGROUP, note_once
 from wavelane.analysis.sites import IS_RELEASED, Sites, Work
-from wavelane.analysis.stretches import LANES, NO_STAY, Room, Stretches, site_of
+from wavelane.analysis.stretches import LANES, NO_STAY, Stretches, site_of
 from wavelane.analysis.workgroups import Workgroups
 from wavelane.intrinsics import unsigned
 from wavelane.model import Ints, offsets_of
@@ -61,7 +61,7 @@ class Barriers:
         self._lanes, self._held = jit.structs(LANES, _LANE), jit.structs(0, ARRIVAL)
         self._lanes["wave"] = _NO_WAVE
         self._room, self._none = (
-            Room(ARRIVAL),
+            jit.Room(ARRIVAL),
             self._judged(self._held, *np.zeros((2, 0), np.int64)),
         )
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from wavelane import jit
 from wavelane.analysis.flow import NO_LOOP
 from wavelane.analysis.sites import NO_FUNCTION, Sites
-from wavelane.analysis.stretches import LANES, Room, Stretches, site_of
+from wavelane.analysis.stretches import LANES, Stretches, site_of
 from wavelane.intrinsics import unsigned
 from wavelane.sqtt.records import Category
 
@@ -33,7 +33,7 @@ class Loops:
 
     def __init__(self, sites: Sites, least_records: int = 1) -> None:
         self._sites, self._least_records = sites, least_records
-        self._lanes, self._room = jit.structs(LANES, _LANE), Room(LAP)
+        self._lanes, self._room = jit.structs(LANES, _LANE), jit.Room(LAP)
 
     def add(self, stretches: Stretches) -> NDArray[Any]:
         """The laps that end in this batch. The next call overwrites them."""

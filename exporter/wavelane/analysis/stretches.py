@@ -87,18 +87,6 @@ def awaited(engine: Engine) -> Flags:
     )
 
 
-class Room:
-    """Rows for a kernel to fill, kept between batches: fresh pages cost more than the work."""
-
-    def __init__(self, dtype: np.dtype[Any]) -> None:
-        self._rows = jit.structs(0, dtype)
-
-    def __call__(self, count: int) -> NDArray[Any]:
-        if len(self._rows) < count:
-            self._rows = jit.sparse_structs(2 * count, self._rows.dtype)
-        return self._rows[:count]
-
-
 @jit.inline
 def site_of(stretch: jit.Struct, record: jit.Struct) -> int:
     if record.instruction >= 0:

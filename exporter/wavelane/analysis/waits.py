@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from wavelane import jit
 from wavelane.analysis.counters import Queue
 from wavelane.analysis.sites import Sites
-from wavelane.analysis.stretches import LANES, Room, Stretches, site_of
+from wavelane.analysis.stretches import LANES, Stretches, site_of
 from wavelane.intrinsics import trailing_zeros
 from wavelane.model import Ints, ints
 
@@ -37,7 +37,7 @@ class Waits:
     """Follows the waves of one engine."""
 
     def __init__(self, sites: Sites) -> None:
-        self._sites, self._numbered, self._room = sites, 0, Room(LINK)
+        self._sites, self._numbered, self._room = sites, 0, jit.Room(LINK)
         self._queues = jit.sparse_structs(LANES * len(Queue), _QUEUE)
 
     def add(self, stretches: Stretches) -> Linked:

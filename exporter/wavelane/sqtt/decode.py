@@ -59,7 +59,8 @@ class Decoder:
         self._released = np.zeros((2, len(self._lanes)), np.int64)
         self._retired = jit.sparse_structs(2 * BLOCK_TOKENS, lanes.WAVE)
         self._jumps = jit.sparse_structs(2 * BLOCK_TOKENS, lanes.JUMP)
-        self._other_simd = jit.sparse_structs(BATCH_RECORDS + BLOCK_TOKENS, waves_rdna.OTHER_SIMD)
+        self._records, self._other_room = jit.Room(lanes.RECORD), jit.Room(waves_rdna.OTHER_SIMD)
+        self._other_simd = self._other_room(BATCH_RECORDS + BLOCK_TOKENS)
 
         self._builders = jit.structs(1, lanes.BUILDER)
         builder = self._builder = self._builders[0]
@@ -73,10 +74,10 @@ class Decoder:
         build: Callable[..., None] = self._family.build
         arguments = (
             *(self._survey.layout.fields, op_table(self._survey.header), self._builders),
-            *(self._lanes, self._retired, self._jumps, self._other_simd),
+            *(self._lanes, self._retired, self._jumps),
         )
         for tokens in self._stream:
-            build(tokens, *arguments)
+            build(tokens, *arguments, self._other_simd)
             if _is_due(self._builders, self._lanes, self._released, BATCH_RECORDS):
                 yield self._hand_on(now=int(tokens["time"].max(initial=0)))
         yield self._hand_on(now=None)
@@ -113,8 +114,8 @@ class Decoder:
         jumps = self._jumps[: self._builder.jumps]
         ids, addresses = self._survey.addresses.translate(jumps["position"], ints(jumps["address"]))
         at_entry = jumps["address"] == lanes.AT_ENTRY
-        launched = self._survey.stays_at(jumps["position"][at_entry])
-        ids[at_entry], addresses[at_entry] = launched["code_object_id"], launched["address"]
+        launched = self._survey.stays_at(jumps["position"][at_entry], "code_object_id", "address")
+        ids[at_entry], addresses[at_entry] = launched.values()
         instructions = self._lanes["anchors"]["instruction"]
         instructions[jumps["lane"], jumps["anchor"]] = self._program.locate(ids, addresses)
         self._builder.jumps = 0
@@ -127,7 +128,7 @@ class Decoder:
 
     def _finish(self, waves: NDArray[Any], pieces: NDArray[Any]) -> Batch:
         survey, is_last = self._survey, pieces["is_last"] == 1
-        records = np.empty(2 * pieces["records"].sum() + 1, lanes.RECORD)
+        records = self._records(2 * pieces["records"].sum() + 1)
         count = stitch(
             waves,
             pieces,
@@ -144,7 +145,8 @@ class Decoder:
             states = states[: release_states(waves, pieces, self._lanes, records, states)]
 
         self._report(waves.compress(is_last))
-        other_simd = jit.joined([self._other_simd[: self._builder.other_simd]])
+        other_simd = self._other_simd[: self._builder.other_simd]
+        self._other_simd = self._other_room(len(self._other_simd))
         return Batch(waves, pieces, records, states, other_simd, self._stream.bytes_read)
 
     def _report(self, waves: NDArray[Any]) -> None:

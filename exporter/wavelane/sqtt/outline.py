@@ -14,7 +14,7 @@ from wavelane.sqtt.layouts import GFX9
 from wavelane.sqtt.records import Event
 from wavelane.sqtt.registers import PIPES, PIPES_PER_ME, STATE_REGISTERS
 from wavelane.sqtt.stream import Buffer, TokenStream
-from wavelane.sqtt.tokens import Kind, Tokens, bits, of_kind
+from wavelane.sqtt.tokens import TOKEN, Kind, Tokens, bits, of_kind
 from wavelane.sqtt.userdata import USER_REGISTERS
 
 MAX_DAMAGED_TOKENS = 16
@@ -61,8 +61,8 @@ class Outline:
         sieve = sieves[0]
         sieve.first_loss, sieve.room[:] = 2 * buffer.size_bytes, events.MAX_RARE + 1
         sieve.room[list(events.ALARMS)] = buffer.size_bytes
+        kept = np.empty(stream.block_tokens, TOKEN)
         for block in stream:
-            kept = np.empty_like(block)
             count = _sift(block, layout.fields, event_types, _IS_ALWAYS_KEPT, sieves, kept)
             blocks.append(jit.joined([kept[:count]]))
             if sieve.damaged >= MAX_DAMAGED_TOKENS:

@@ -89,18 +89,16 @@ class Overview(ABC):
         """Which of `stays` are waves whose instructions are in the buffer."""
         return self.is_on_traced_unit & self.has_instructions
 
-    def stays_at(self, positions: Ints) -> Table:
-        """The rows of `stays` that the tokens at these positions began; for others, zeros."""
+    def stays_at(self, positions: Ints, *names: str) -> Table:
+        """Some or all columns of the stays that began at these positions; for others, zeros."""
         known = self.stays["position"]
-        rows = np.minimum(known.searchsorted(positions), len(known) - 1)
-        found = known[rows] == positions if len(known) else np.zeros(len(positions), np.bool_)
-        table = {
-            name: np.zeros(len(positions), np.bool_ if column.dtype == np.bool_ else np.int64)
-            for name, column in self.stays.items()
-        }
-        for name, column in table.items():
-            column[found] = self.stays[name][rows[found]]
-        table["workgroup"][~found] = -1
+        rows = known.searchsorted(positions)
+        found = np.flatnonzero(known.searchsorted(positions, "right") > rows)
+        table, rows = {}, rows[found]
+        for name in names or self.stays:
+            dtype = np.bool_ if self.stays[name].dtype == np.bool_ else np.int64
+            table[name] = np.full(len(positions), -(name == "workgroup"), dtype)
+            table[name][found] = self.stays[name][rows]
         return table
 
     def _report_losses(self, events: Table, ends_in_token: bool = False) -> None:

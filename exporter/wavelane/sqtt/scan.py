@@ -93,12 +93,14 @@ def _past_extension(data: Bytes, steps: NDArray[Any], at: int, size: int) -> int
 def _skip(strides: jit.Struct, data: Bytes, at: int, last: int, clock: int) -> tuple[int, int]:
     """Pass over unwanted tokens that start before `last`. Return the place and the clock."""
     index, bit = _word_at(data, at) & STRIDE_MASK, 4 * at
-    while strides.size_bits[index] and bit < 4 * last:
-        # The next index is the critical path. It comes from the word at hand, so that looking it
-        # up overlaps with the load of its own word.
-        word, size = load_word(data, bit >> 3) >> (bit & 7), _wide(strides.size_bits[index])
+    size = _wide(strides.size_bits[index])
+    while size and bit < 4 * last:
+        # The next size is the critical path. Its index comes from the word at hand, so that
+        # looking it up overlaps with the load of its own word.
+        word = load_word(data, bit >> 3) >> (bit & 7)
         bit, clock = bit + size, clock + _wide(strides.rows[index].cycles)
         index = word >> size & STRIDE_MASK
+        size = _wide(strides.size_bits[index])
     return bit >> 2, clock
 
 
@@ -110,14 +112,16 @@ def _stride(
     index, count = _word_at(data, at) & STRIDE_MASK, 0
     # Positions count from the buffer's start here, which the address of each load undoes.
     at, last = start + at, start + min(last, at + _SHORTEST_NIBBLES * len(out))
-    while strides.size_bits[index] and at < last:
+    size = _wide(strides.size_bits[index])
+    while size and at < last:
         word = load_word(data, (at >> 1) - (start >> 1)) >> 4 * (at & 1)
-        stride, size, token = strides.rows[index], _wide(strides.size_bits[index]), out[unsigned(count)]
+        stride, token = strides.rows[index], out[unsigned(count)]
         clock += _wide(stride.cycles)
         token.time, token.word = clock, word >> _wide(stride.skipped_bits)
         token.position, token.kind = at, stride.kind
         count, at = count + _wide(stride.kept), at + (size >> 2)
         index = word >> size & STRIDE_MASK
+        size = _wide(strides.size_bits[index])
     return at - start, clock, count
 
 

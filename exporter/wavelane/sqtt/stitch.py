@@ -9,7 +9,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from wavelane import jit
-from wavelane.intrinsics import prefetch_after, seldom, unsigned
+from wavelane.intrinsics import copy_record, prefetch_after, seldom, unsigned
 from wavelane.sqtt.classes import Class
 from wavelane.sqtt.lanes import NOWHERE, REACH, RECORD_RING, end_of, record_at
 from wavelane.sqtt.program import COUNTED_WAIT
@@ -149,7 +149,7 @@ def _follow(
         expected, is_jump = code[unsigned(at)], record.category == Category.JUMP
         prefetch_after(record)
         prefetch_after(out[row])
-        out[row] = record
+        copy_record(record, out[row])
         out[row].instruction, at, count = at, expected.following, row + 1
         if is_jump:
             seldom()

@@ -17,7 +17,7 @@ from wavelane.sqtt.strides import strides_for
 from wavelane.sqtt.tokens import TOKEN, Kind, Tokens, kind_mask
 
 BLOCK_TOKENS = 1 << 14
-WINDOW_BYTES = 1 << 20
+WINDOW_BYTES = 1 << 19
 _OVERLAP_BYTES = scan.RESET_REACH_BYTES + 16
 _PADDING_BYTES = 16  # A token is read as whole words, which reach past its end.
 
@@ -53,7 +53,7 @@ class TokenStream:
     """
 
     def __init__(self, buffer: Buffer, *kinds: Kind, in_effect_order: bool = False) -> None:
-        self._buffer = buffer
+        self._buffer, self.block_tokens = buffer, BLOCK_TOKENS
         self._scanners = jit.structs(1, scan.SCANNER)
         self._scanner = self._scanners[0]
         self._scanner.position = 2 * HEADER_BYTES
@@ -68,23 +68,27 @@ class TokenStream:
 
     @property
     def bytes_read(self) -> int:
-        return int(self._scanner.position) // 2
+        return int(self._scanners["position"][0]) // 2
 
     def __iter__(self) -> Iterator[Tokens]:
         layout = self._buffer.header.layout
         block, count = np.empty(BLOCK_TOKENS, TOKEN), 0
+        # A READY in the next block may belong before the last tokens of this one.
+        held = scan.READY_REACH * self._scanner.ready_is_late
+        settled, rest = np.split(block, [BLOCK_TOKENS - held])
+        front, rest = jit.as_bytes(block[:held]), jit.as_bytes(rest)
         for window in self._windows():
             arguments = (self._scanners, self._strides, layout.steps, layout.fields, window, block)
             while (count := scan.scan(*arguments, count)) == BLOCK_TOKENS:
-                # A READY in the next block may belong before the last tokens of this one.
-                yield block[: -scan.READY_REACH]
-                block[: scan.READY_REACH], count = block[-scan.READY_REACH :], scan.READY_REACH
+                yield settled
+                front[:], count = rest, len(rest)
         yield block[:count]
 
     def _windows(self) -> Iterator[Bytes]:
-        buffer, scanner = self._buffer, self._scanner
+        buffer = self._buffer
         room = min(WINDOW_BYTES + _OVERLAP_BYTES, buffer.size_bytes)
         data = np.zeros(room + _PADDING_BYTES, np.uint8)
+        starts, ends, stops = (self._scanners[it] for it in ("window_start", "window_end", "stop"))
         with buffer.open() as file:
             is_last = False
             while not is_last:
@@ -92,9 +96,9 @@ class TokenStream:
                 file.seek(buffer.offset + start)
                 size = file.readinto(data[: max(min(room, buffer.size_bytes - start), 0)].data)
                 is_last = size < WINDOW_BYTES + _OVERLAP_BYTES
-                scanner.window_start, scanner.window_end = 2 * start, 2 * (start + size)
-                scanner.stop = scanner.window_end if is_last else 2 * (start + WINDOW_BYTES)
+                starts[0], ends[0] = 2 * start, 2 * (start + size)
+                stops[0] = ends[0] if is_last else 2 * (start + WINDOW_BYTES)
                 yield data
 
     def collect(self) -> Tokens:
-        return np.concatenate([block.copy() for block in self], dtype=TOKEN)
+        return jit.joined([jit.joined([block]) for block in self])

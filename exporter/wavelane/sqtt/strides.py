@@ -18,11 +18,9 @@ _INDEX_BITS = 16
 STRIDE_MASK = 2**_INDEX_BITS - 1
 _MAX_BITS = 60 - _INDEX_BITS  # One load gives 60 bits, which must hold the next index too.
 
-_STRIDE = jit.struct(
-    skipped_bits=np.uint8, kind=np.uint8, kept=np.uint8, cycles=np.uint32
-)
+_STRIDE = jit.struct(skipped_bits=np.uint8, kind=np.uint8, kept=np.uint8, cycles=np.uint32)
 """Its last token is of `kind` and starts `skipped_bits` in. """
-STRIDES = jit.struct(size_bits=(np.uint8, 2**_INDEX_BITS), rows=(_STRIDE, 2**_INDEX_BITS))
+STRIDES = jit.struct(size_bits=(np.int8, 2**_INDEX_BITS), rows=(_STRIDE, 2**_INDEX_BITS))
 """Each look-up waits for the size of the stride before, so sizes are apart, to stay in the cache.
 With a size of 0 there is no stride, and the token takes the slow path."""
 
