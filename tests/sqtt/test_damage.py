@@ -8,7 +8,8 @@ import wavelane
 from fixtures.script import assemble
 from tests.corpus import FIXTURES, case
 from tests.perfetto.engine import query, tuples
-from tests.sqtt.harness import GENERATIONS, PRELUDE, Decoded
+from tests.sqtt.harness import GENERATIONS, PRELUDE, Decoded, rows
+from wavelane.sqtt import decode, stream
 from wavelane.sqtt.header import HEADER_BYTES
 from wavelane.sqtt.records import Category
 
@@ -94,7 +95,6 @@ def test_decoding_resumes_after_lost_packets(generation):
 
 
 @every_generation
-@pytest.mark.xfail(strict=True, reason="the walk goes on from where it stood before the loss")
 def test_no_instruction_is_guessed_after_lost_packets(generation):
     start, *tokens = wave(generation, 100, 0)
     move = [token for token in tokens if token[0] == 140]
@@ -104,7 +104,26 @@ def test_no_instruction_is_guessed_after_lost_packets(generation):
     assert [line.split()[-1] for line in decoded.timeline()[1:]] == ["v_a", "?"]
 
 
-def test_lost_packets_are_marked_in_the_timeline(tmp_path):
+@every_generation
+def test_a_loss_right_after_a_launch_hides_the_entry_point(generation):
+    start, *tokens = wave(generation, 100, 0)
+    loss = (104, _LOSSES.get(generation, "timestamp lost=1"), False)
+    decoded = Decoded(generation, script_of([start, loss, *tokens]), CODE)
+    assert {line.split()[-1] for line in decoded.timeline()[1:]} == {"?"}
+
+
+@every_generation
+def test_a_wave_whose_end_was_lost_does_not_swallow_the_next(generation):
+    loss = (_LOST_UNTIL, _LOSSES.get(generation, "timestamp lost=1"), False)
+    first = [token for token in wave(generation, 100, 0) if token[0] <= _LOST_FROM]
+    decoded = Decoded(generation, script_of([*first, loss, *wave(generation, 400, 0)]), CODE)
+    alone = Decoded(generation, script_of(wave(generation, 400, 0)), CODE).timeline()
+    assert decoded.timeline()[-len(alone) :] == alone
+    assert rows(decoded.survey.stays, "begin has_end") == [(100, False), (400, True)]
+    assert decoded.problems == {"data_lost", "wave_without_end"}
+
+
+def test_lost_packets_are_a_gap_in_the_timeline(tmp_path):
     files = {
         f"{name}_1_shader_engine_0_1.att": assemble(name, PRELUDE + with_loss(name)[0])
         for name in GENERATIONS
@@ -112,11 +131,11 @@ def test_lost_packets_are_marked_in_the_timeline(tmp_path):
     wavelane.convert(files, tmp_path / "t.pftrace", clock="cycles")
     [marks] = query(
         tmp_path / "t.pftrace",
-        """select extract_arg(arg_set_id, 'debug.file'), ts + dur from slice
+        """select extract_arg(arg_set_id, 'debug.file'), ts, ts + dur from slice
            where category = 'diagnostic' and extract_arg(arg_set_id, 'debug.problem') = 'data_lost'
            order by 1""",
     )
-    assert tuples(marks) == [(name, _LOST_UNTIL) for name in sorted(files)]
+    assert tuples(marks) == [(name, _LOST_FROM, _LOST_UNTIL) for name in sorted(files)]
 
 
 def code_of(folder):
@@ -150,7 +169,6 @@ _SWAPS = [
 
 
 @pytest.mark.parametrize(("own", "foreign"), _SWAPS)
-@pytest.mark.xfail(strict=True, reason="records before the first misfit keep the foreign text")
 def test_foreign_code_is_reported_and_names_no_instruction(tmp_path, own, foreign):
     source = case(f"sqtt/{own}") if own else FIXTURES / "gfx11"
     other = case(f"sqtt/{foreign}") if foreign else FIXTURES / "markers"
@@ -160,6 +178,17 @@ def test_foreign_code_is_reported_and_names_no_instruction(tmp_path, own, foreig
     texts = capture.table("instructions")["text"].to_pylist()
     assert "code_mismatch" in [entry.problem.name for entry in capture.diagnostics]
     assert texts and not any(texts)
+
+
+@pytest.mark.parametrize("batch_records", [1, 400_000])
+@pytest.mark.parametrize(("fitting", "named"), [(1023, 0), (1024, 1024)])
+def test_a_late_misfit_keeps_what_came_before(monkeypatch, batch_records, fitting, named):
+    monkeypatch.setattr(decode, "BATCH_RECORDS", batch_records)
+    monkeypatch.setattr(stream, "BLOCK_TOKENS", 256)
+    script = "100 wave_start cu=1\n" + "".join(f"{104 + n} valu\n" for n in range(3000))
+    decoded = Decoded("gfx12", script, "v_mov_b32;" * fitting + "s_waitcnt")
+    assert "code_mismatch" in decoded.problems
+    assert sum("?" not in line for line in decoded.timeline()[1:]) == named
 
 
 _LOSS = assemble("gfx11", "0 timestamp lost=1")[HEADER_BYTES:]

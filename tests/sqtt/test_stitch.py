@@ -3,9 +3,16 @@
 import pytest
 
 from tests.sqtt.harness import PRELUDE, Decoded, lines, pc
+from wavelane.sqtt import decode
 
 _TOKENS = {"salu": "inst op=0", "valu": "inst op=10", "lds": "inst op=41", "immed": "immed_one"}
 SILENT_WAITS = PRELUDE.replace("header", f"header bits={1 << 59}")
+
+
+@pytest.fixture(autouse=True)
+def past_probation(monkeypatch):
+    """These short scripts stand for the middle of a wave."""
+    monkeypatch.setattr(decode, "PROBATION_RECORDS", 0)
 
 
 def gfx12(tokens, code, prelude=PRELUDE):

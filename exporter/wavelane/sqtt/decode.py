@@ -21,6 +21,8 @@ from wavelane.sqtt.stream import BLOCK_TOKENS, TokenStream
 from wavelane.sqtt.survey import Survey
 
 BATCH_RECORDS = 400_000
+PROBATION_RECORDS = 1024
+"""Code that fails a wave within this many records is not its code, and names none of them."""
 _STATES_PER_TOKEN = 4
 
 
@@ -69,6 +71,7 @@ class Decoder:
         builder.barriers_release_late = survey.layout.generation < 12
         flags = {event: bit for bit, event in survey.layout.misc_events.items()}
         builder.save_flag = 1 << flags[Event.SAVE_CONTEXT]
+        builder.loss_flag = 1 << flags[Event.PACKET_LOSS] if Event.PACKET_LOSS in flags else 0
 
     def __iter__(self) -> Iterator[Batch]:
         build: Callable[..., None] = self._family.build
@@ -90,7 +93,8 @@ class Decoder:
         waves = jit.joined((retired, self._current[live]))
         is_last = (np.arange(len(waves)) < len(retired)) | (now is None)
         held = waves["records"]["top"] - waves["records"]["first"]
-        due = np.where(is_last, held, np.maximum(held - lanes.REACH, 0))
+        least = np.where(waves["instructions"] == 0, PROBATION_RECORDS, 0)
+        due = np.where(is_last, held, (held - lanes.REACH) * (held - lanes.REACH >= least))
         # A wave that has only just begun waits for its number, since a tie may yet follow.
         self._number(waves, is_last | (due > 0) | (waves["begin"] < (now or 0)))
 
@@ -139,6 +143,9 @@ class Decoder:
             records,
         )
         records, states = records[:count], np.empty(0, lanes.STATE)
+        is_foreign = (waves["misfit"] > 0) & (waves["misfit"] <= PROBATION_RECORDS)
+        if is_foreign.any():
+            records["instruction"][np.repeat(is_foreign, pieces["records"])] = lanes.NOWHERE
         if self._keeps_states:
             held = (waves["states"]["top"] - waves["states"]["first"]).sum()
             states = np.empty(held + 2 * np.count_nonzero(records["inferred"]), lanes.STATE)
@@ -150,7 +157,7 @@ class Decoder:
         return Batch(waves, pieces, records, states, other_simd, self._stream.bytes_read)
 
     def _report(self, waves: NDArray[Any]) -> None:
-        name, astray = self._survey.buffer.name, waves["mismatches"] + waves["skipped"] > 0
+        name, astray = self._survey.buffer.name, waves["misfit"] > 0
         self._diagnostics.add(problems.CODE_MISMATCH, name, astray.sum())
         self._diagnostics.add(problems.CODE_MISSING, name, waves["unplaced"][~astray].sum())
 

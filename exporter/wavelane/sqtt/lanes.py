@@ -21,6 +21,8 @@ RECORD_RING = 1 << 17
 STATE_RING = 1 << 18
 NOWHERE = -1
 """In place of an instruction's number: the program counter is not known."""
+PAST_END = -4
+"""In place of an instruction's number: the code says that the wave has ended."""
 AT_ENTRY = -1
 """In place of an address: wherever the wave was launched."""
 
@@ -45,14 +47,15 @@ WAVE = jit.struct(
     "lane cu simd slot position begin end complete contexts me pipe workgroup number",
     "first_index",  # Of its very first record.
     "cursor misses credit previous_end",  # The stitcher's place.
-    "instructions unplaced skipped mismatches states_end",  # Totals of what was handed on.
+    "instructions unplaced states_end",  # Totals of what was handed on.
+    "misfit",  # Its first record that did not fit the code, counted from 1. 0 is none.
     records=SPAN,
     states=SPAN,
     anchors=SPAN,
 )
 
 LANE = jit.struct(
-    "live keeps_states state since unfilled",
+    "live keeps_states state since unfilled is_lost",
     "mode untyped mark earlier_mark",  # gfx9
     "away at_barrier scaled replaying deaf_until",  # RDNA
     wave=WAVE,
@@ -65,8 +68,8 @@ LANE = jit.struct(
 BUILDER = jit.struct(
     "retired jumps other_simd",  # How many rows each of these lists has.
     "traced_cu traced_simd",
-    "phase",  # gfx9
-    "save_flag barriers_release_late",  # RDNA
+    "phase has_lost",  # gfx9
+    "save_flag loss_flag barriers_release_late",  # RDNA
     recent=(np.int64, 5),  # MI400: the slots that used the VALU last.
 )
 
@@ -134,6 +137,13 @@ def switch(lane: jit.Struct, state: int, time: int) -> None:
 
 
 @jit.inline
+def _new_anchor(lane: jit.Struct, index: int) -> None:
+    anchor = lane.anchors[lane.wave.anchors.top % RECORD_RING]
+    anchor.index, anchor.instruction = index, NOWHERE
+    lane.wave.anchors.top += 1
+
+
+@jit.inline
 def add_anchor(lane: jit.Struct, index: int) -> None:
     """Say that record `index` is at an address which a later token gives."""
     span = lane.wave.anchors
@@ -141,9 +151,7 @@ def add_anchor(lane: jit.Struct, index: int) -> None:
     if span.top > span.first and last.index >= index:  # Its address holds until another comes.
         last.index, lane.unfilled = index, min(lane.unfilled, span.top - 1)
     else:
-        anchor = lane.anchors[span.top % RECORD_RING]
-        anchor.index, anchor.instruction = index, NOWHERE
-        span.top += 1
+        _new_anchor(lane, index)
 
 
 @jit.inline
@@ -161,7 +169,17 @@ def fill_anchor(
     jump.lane, jump.anchor = lane.wave.lane, lane.unfilled % RECORD_RING
     jump.address, jump.position = address, position
     builder.jumps += 1
-    lane.unfilled += 1
+    lane.unfilled, lane.is_lost = lane.unfilled + 1, False
+
+
+@jit.inline
+def lose_track(lanes: NDArray[Any]) -> None:
+    """Packets were lost: where each wave is stays unknown until the hardware reports a PC."""
+    for row in range(len(lanes)):
+        lane, wave = lanes[row], lanes[row].wave
+        if lane.live and not lane.is_lost:
+            _new_anchor(lane, wave.records.top)
+        lane.is_lost, lane.unfilled, lane.untyped = True, wave.anchors.top, wave.records.top
 
 
 @jit.inline
@@ -171,13 +189,13 @@ def open_wave(lane: jit.Struct, token: jit.Struct, cu: int, simd: int, slot: int
     wave.begin = wave.end = wave.previous_end = wave.states_end = token.time
     wave.complete = wave.contexts = wave.me = wave.pipe = wave.workgroup = 0
     wave.misses = wave.credit = 0
-    wave.instructions = wave.unplaced = wave.skipped = wave.mismatches = 0
+    wave.instructions = wave.unplaced = wave.misfit = 0
     wave.number = wave.cursor = NOWHERE
     wave.first_index = wave.records.first = lane.untyped = wave.records.top
     wave.states.first = wave.states.top
     wave.anchors.first = lane.unfilled = wave.anchors.top
     lane.live, lane.state, lane.since = True, State.IDLE.value, token.time
-    lane.mode = lane.away = lane.at_barrier = lane.scaled = lane.replaying = 0
+    lane.is_lost = lane.mode = lane.away = lane.at_barrier = lane.scaled = lane.replaying = 0
     lane.mark = lane.earlier_mark = lane.deaf_until = -1
 
 

@@ -28,7 +28,7 @@ _WAVE9: _Fields = {"delta": 4, "slot": (5, 8), "simd": (9, 10)}
 _PIPE9: _Fields = {"delta": 4, "pipe": (5, 6), "me": 7}
 _LAUNCH9: _Fields = {"pipe": (16, 17), "me": (18, 19), "count": (22, 28), "group": (29, 31)}
 _COUNTERS9: _Fields = {"c0": (12, 24), "c1": (25, 37), "c2": (38, 50), "c3": (51, 63)}
-MISC_FILLER, MISC_RESET, MISC_SAVE = 0, 1, 6
+MISC_FILLER, MISC_RESET, MISC_LOSS, MISC_SAVE = 0, 1, 2, 6
 PHASE_STEP = 0xF000
 """A MISC token with the unassigned meaning 7. In a cut buffer it moves the issue phase on."""
 GFX9_SLOTS = 10
@@ -55,7 +55,7 @@ GFX9 = Layout(
         form(Kind.REG_CS, "1111", 48, **_PIPE9, addr=(9, 15), value=(16, 47)),
     ],
     misc_events={
-        2: Event.PACKET_LOSS,
+        MISC_LOSS: Event.PACKET_LOSS,
         4: Event.TT_STALL_BEGIN,
         5: Event.TT_STALL_END,
         MISC_SAVE: Event.SAVE_CONTEXT,

@@ -154,17 +154,19 @@ def _match(
         me, pipe = bits(word, field.me), bits(word, field.pipe)
         place = places[(cu * _SIMDS + simd) * _SLOTS + slot]
         meaning = _meaning(matcher, field, token)
+        is_before_loss = token.position < matcher.first_loss
         launch = token.position * PIPES + (me & 1) * PIPES_PER_ME + pipe
 
         if meaning == _SWITCH:  # gfx9: the end between the two steps is that of the save handler.
             place.switched_out = place.running and not place.switched_out
-        elif meaning == LAUNCH and is_gfx9 and place.running:
+        elif meaning == LAUNCH and is_gfx9 and place.running and is_before_loss:
             place.launch = launch
         elif meaning == LAUNCH or meaning == RESTORE:
             _close(stays, place, token.time, False)
             if meaning == RESTORE:
                 launch, place.saved = place.saved, 0
             place.running, place.launch, place.opened = True, launch, matcher.stays + 1
+            place.switched_out = False
             match.starts, match.launch = True, launch
         elif (meaning == SAVE or meaning == _END) and place.running and not place.switched_out:
             _close(stays, place, token.time, True)
@@ -172,7 +174,7 @@ def _match(
             if meaning == SAVE:
                 place.saved = place.launch
         elif meaning == _END and not place.running:
-            match.ends = match.orphan = token.position < matcher.first_loss or not is_gfx9
+            match.ends = match.orphan = is_before_loss or not is_gfx9
 
         if match.starts or match.orphan:
             stay, matcher.stays = stays[matcher.stays], matcher.stays + 1

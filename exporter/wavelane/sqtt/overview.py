@@ -76,7 +76,7 @@ class Overview(ABC):
     @property
     def loss_cycles(self) -> Ints:
         """When the tracer dropped packets."""
-        losses = (it.start_cycles for it in self.incidents if it.problem == problems.DATA_LOST)
+        losses = (it.end_cycles for it in self.incidents if it.problem == problems.DATA_LOST)
         return next(losses, ints([]))
 
     @property
@@ -101,10 +101,17 @@ class Overview(ABC):
             table[name][found] = self.stays[name][rows]
         return table
 
+    def _last_heard(self, events: Table, rows: Flags) -> Ints:
+        """When a wave last reported before some of the events. Without the tokens: just then."""
+        return ints(events["time"][rows])
+
     def _report_losses(self, events: Table, ends_in_token: bool = False) -> None:
         stays, time, kind = self.stays, events["time"], events["type"]
-        lost = time[kind == Event.PACKET_LOSS]
-        self._note(problems.DATA_LOST, lost, lost)
+        is_loss = kind == Event.PACKET_LOSS
+        if is_loss.any():
+            lost = time[is_loss]
+            since = np.maximum(self._last_heard(events, is_loss), np.append(0, lost[:-1]))
+            self._note(problems.DATA_LOST, np.minimum(since, lost), lost)
 
         begins, ends = time[kind == Event.TT_STALL_BEGIN], np.sort(time[kind == Event.TT_STALL_END])
         ends = np.append(ends, self.end_cycles)[ends.searchsorted(begins)]

@@ -7,8 +7,8 @@ from wavelane.model import Ints
 
 DATA_LOST = Problem(
     "data_lost",
-    "The tracer dropped packets, so waves may lack instructions after that point. "
-    "Trace fewer shader engines, or sample counters less often.",
+    "The tracer dropped packets. Waves that ran then lack instructions, and their later ones have "
+    "no PC. Trace fewer shader engines, or sample counters less often.",
 )
 DAMAGED_TOKEN = Problem(
     "damaged_token",
@@ -47,8 +47,8 @@ CODE_MISSING = Problem(
 )
 CODE_MISMATCH = Problem(
     "code_mismatch",
-    "Waves do not follow the code given for them, so their instructions are named by class from "
-    "there on. Either packets were lost, or the code object is from another build.",
+    "Waves do not follow the code given for them, so instructions are named by class and have no "
+    "PC. Either the code object is from another build, or the buffer is damaged.",
 )
 UNREADABLE_BUFFER = Problem("unreadable_buffer", "This buffer was left out.")
 NO_WAVES = Problem(

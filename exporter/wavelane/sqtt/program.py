@@ -9,7 +9,7 @@ from wavelane.codeobj.function import Function
 from wavelane.codeobj.library import Library
 from wavelane.model import Ints, ints
 from wavelane.sqtt.classes import PLAIN_CATEGORIES, Class, class_of
-from wavelane.sqtt.lanes import NOWHERE
+from wavelane.sqtt.lanes import NOWHERE, PAST_END
 
 INSTRUCTION = jit.struct(
     following=np.int32, target=np.int32, accepts=np.int32, kind=np.int16, must_match=np.int16
@@ -106,6 +106,7 @@ class Program:
         audible = np.flatnonzero(added["kind"] != Class.SILENT)
         after = audible.searchsorted(np.arange(len(texts)), "right")
         added["following"] = np.append(first + audible, NOWHERE)[after]
+        added["following"][[mnemonic == "s_endpgm" for mnemonic in mnemonics]] = PAST_END
         for row in np.flatnonzero(added["kind"] == Class.BRANCH).tolist():
             if _WORD_OFFSET.fullmatch(operand := texts[row].rpartition(" ")[2]):
                 words = (int(operand) + 0x8000) % 0x10000 - 0x8000

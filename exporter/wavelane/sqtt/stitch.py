@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from wavelane import jit
 from wavelane.intrinsics import copy_record, prefetch_after, seldom, unsigned
 from wavelane.sqtt.classes import Class
-from wavelane.sqtt.lanes import NOWHERE, REACH, RECORD_RING, end_of, record_at
+from wavelane.sqtt.lanes import NOWHERE, PAST_END, REACH, RECORD_RING, end_of, record_at
 from wavelane.sqtt.program import COUNTED_WAIT
 from wavelane.sqtt.records import Category
 
@@ -68,6 +68,11 @@ def _are_crossed(lane: jit.Struct, wave: jit.Struct, index: int, code: NDArray[A
 
 
 @jit.inline
+def _note_misfit(wave: jit.Struct, index: int) -> None:
+    wave.misfit = wave.misfit or index - wave.first_index + 1
+
+
+@jit.inline
 def _resolve(
     lane: jit.Struct,
     wave: jit.Struct,
@@ -119,10 +124,11 @@ def _resolve(
         wave.cursor, wave.misses = expected.following, 0
         return int(at)
     wave.misses += 1
+    _note_misfit(wave, index)
     if kind == Class.BRANCH or expected.must_match or wave.misses > MAX_MISSES:
-        wave.cursor, wave.mismatches = NOWHERE, wave.mismatches + 1
+        wave.cursor = NOWHERE
         return NOWHERE
-    wave.cursor, wave.skipped = expected.following, wave.skipped + 1
+    wave.cursor = expected.following
     return _RETRY
 
 
@@ -209,11 +215,13 @@ def stitch(
                 wave.cursor = code[wave.cursor].following
             elif at != _RETRY:
                 out[count] = record
-                out[count].instruction = at
-                if at == NOWHERE:
-                    is_typed = record.category != Category.UNTYPED
-                    wave.unplaced += is_typed and record.category != Category.CONTEXT
-                    out[count].stall *= is_typed
+                out[count].instruction = max(at, NOWHERE)
+                if record.category == Category.UNTYPED:
+                    out[count].stall = 0
+                elif at < 0 and record.category != Category.CONTEXT:
+                    wave.unplaced += 1
+                    if at == PAST_END:
+                        _note_misfit(wave, index)
                 wave.previous_end = end_of(record)
                 index, count, has_gap = index + 1, count + 1, False
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from wavelane.codeobj.library import Library
 from wavelane.diagnostics import Diagnostics
-from wavelane.model import Ints, Table
+from wavelane.model import Flags, Ints, Table
 from wavelane.sqtt import events, occupancy, problems, registers, samples
 from wavelane.sqtt.addresses import AddressMap
 from wavelane.sqtt.layouts import MI400
@@ -117,6 +117,16 @@ class Survey(Overview):
     def _held(self, *kinds: Kind) -> Tokens:
         """As `tokens`, for kinds that the first pass looked out for and that few buffers have."""
         return self.tokens(*kinds) if self._kinds & kind_mask(*kinds) else self._tokens[:0]
+
+    def _last_heard(self, events: Table, rows: Flags) -> Ints:
+        positions = events["position"][rows]
+        times = np.zeros(len(positions), np.int64)
+        for block in TokenStream(self.buffer, *_INSTRUCTION_KINDS, *occupancy.KINDS):
+            if len(block):
+                first, stop = positions.searchsorted(block["position"][[0, -1]], "right")
+                before = block["position"].searchsorted(positions[first : stop + 1]) - 1
+                times[first : stop + 1] = block["time"][before]
+        return times
 
     def _events_of(self, tokens: Tokens) -> Table:
         commits = self.addresses.commits

@@ -21,13 +21,14 @@ from wavelane.sqtt.lanes import (
     fill_anchor,
     has_records,
     last_record,
+    lose_track,
     open_wave,
     record_at,
     retire,
     stretch_context,
     switch,
 )
-from wavelane.sqtt.layouts import GFX9, GFX9_SLOTS, MISC_SAVE, PHASE_STEP
+from wavelane.sqtt.layouts import GFX9, GFX9_SLOTS, MISC_LOSS, MISC_SAVE, PHASE_STEP
 from wavelane.sqtt.ops import Action
 from wavelane.sqtt.records import Category, State
 from wavelane.sqtt.tokens import Kind, Tokens, bits
@@ -256,6 +257,9 @@ def _rare_token(
         if bits(word, field.what) == MISC_SAVE:
             for index in range(LANES):
                 lanes[index].mode = _ASKED
+        elif bits(word, field.what) == MISC_LOSS:
+            builder.has_lost = True
+            lose_track(lanes)
     elif token.kind == Kind.NEW_PC:
         if _runs(lane):
             fill_anchor(builder, jumps, lane, 4 * bits(word, field.pc), token.position)
@@ -268,7 +272,8 @@ def _rare_token(
     elif bits(word, field.count) > MAX_LAUNCH_COUNT:
         if lane.live:
             _switch_context(lane, token.time)
-    elif not lane.live:
+    elif builder.has_lost or not lane.live:  # A loss can take the end of the wave before.
+        retire(builder, retired, lane)
         open_wave(lane, token, builder.traced_cu, simd, slot)
         wave = lane.wave
         wave.me, wave.pipe = bits(word, field.me), bits(word, field.pipe)

@@ -18,6 +18,7 @@ from wavelane.sqtt.lanes import (
     fill_anchor,
     has_records,
     last_record,
+    lose_track,
     open_wave,
     retire,
     stretch_context,
@@ -30,7 +31,8 @@ from wavelane.sqtt.tokens import Kind, Tokens, bits
 
 KINDS = (
     *(Kind.INST, Kind.VALU, Kind.VALU_RANKED, Kind.IMMED_ONE, Kind.IMMED_MASK, Kind.READY),
-    *(Kind.NEW_PC, Kind.WAVE_START, Kind.WAVE_START_EXT, Kind.WAVE_END, Kind.MISC, Kind.HEADER),
+    *(Kind.NEW_PC, Kind.WAVE_START, Kind.WAVE_START_EXT, Kind.WAVE_END),
+    *(Kind.MISC, Kind.LOSS, Kind.HEADER),
 )
 LANES = 32
 UNUSED_SLOT = LANES - 1
@@ -215,7 +217,9 @@ def build(
                 elif lane.live and not lane.replaying and time > lane.deaf_until:
                     _is_present(lane, time - 1)
                     switch(lane, State.STALL.value, time)
-        elif kind == Kind.MISC:
+        elif kind == Kind.MISC or kind == Kind.LOSS:
+            if kind == Kind.LOSS or bits(word, field.what) & builder.loss_flag:
+                lose_track(lanes)
             if bits(word, field.what) & builder.save_flag:
                 for index in range(LANES):
                     lanes[index].away = True
