@@ -13,8 +13,7 @@ LAST_TIME = 2**62
 CLOCKS_APART = Problem(
     "clocks_apart",
     "This file starts long after the other inputs end, so it may come from another machine or "
-    "boot. Times "
-    "are left as stored. Use --align-marker, --align-start or --offset to shift them.",
+    "boot. Times are left as stored. Use --align-marker, --align-start or --offset to shift them.",
     loses_data=False,
 )
 SHIFTED = Problem("clock_shifted", "This file is shifted in time, as asked.", loses_data=False)

@@ -142,6 +142,13 @@ def test_case_json_describes_any_producer(tmp_path, it, given):
     assert texts(loaded) == 2 * it.texts and problems(loaded) == {}
 
 
+def test_case_json_as_an_editor_or_a_script_saves_it(tmp_path, it):
+    case, files = described(it)
+    case["version"], case["code_objects"][0]["id"], case["dispatches"][0]["id"] = 1.0, "4", 9.0
+    text = "\ufeff" + json.dumps(case, indent="\t").replace("\n", "\r\n")
+    assert texts(load(tmp_path, files | {"case.json": text})) == 2 * it.texts
+
+
 def test_case_json_cannot_name_a_file_elsewhere(tmp_path, it):
     case, files = described(it)
     write(tmp_path, {"code.bin": files.pop("code.bin")})

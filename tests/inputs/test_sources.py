@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+import wavelane
+from fixtures.build import BUFFER_NAME, RECIPES
 from fixtures.inputs import decoded
 from fixtures.inputs.build import HERE, VARIANTS
 from tests.corpus import FIXTURES, case
@@ -141,6 +143,24 @@ def test_snapshots_are_found_for_raw_buffers_and_stay_inside_their_folder(tmp_pa
         (folder / "link").symlink_to(outside)
     for given in (run, folder):
         assert library_of(given).source_snapshots() == {"/src/k.hip": folder / "source_0_k.hip"}
+
+
+@pytest.mark.parametrize("folder", ["kernels", "../away", "absolute"])
+def test_a_path_in_the_capture_pulls_no_local_file_into_a_report(tmp_path, monkeypatch, folder):
+    it, root, here = parts("gfx11"), write(tmp_path / "root", {}), write(tmp_path / "here", {})
+    monkeypatch.chdir(here)
+    local = write(here / folder, {"row_sum.s": "secret\n" * 200}) / "row_sum.s"
+    if folder == "absolute":
+        files = decoded.decode(FIXTURES / "gfx11", "7.0")
+        for row in files["code.json"]["code"]:
+            row[3] = f"{local}:1"
+        decoded.write(here, files)
+    else:
+        image = it.image.replace(b"kernels", folder.encode())
+        write(here, {BUFFER_NAME: it.buffer, RECIPES["gfx11"].code_object_name: image})
+    with wavelane.load(here) as capture:
+        for given, is_quoted in ((None, False), (root, False), (local.parent, True)):
+            assert ("secret" in str(wavelane.analyse(capture, source_root=given))) == is_quoted
 
 
 def test_a_real_listing_names_the_files_of_its_snapshots():

@@ -9,7 +9,7 @@ import numpy as np
 
 from wavelane.codeobj import problems
 from wavelane.codeobj.elf import CodeObject
-from wavelane.codeobj.function import PRELOAD_HEADER_BYTES, Frame, Function, Stack
+from wavelane.codeobj.function import PRELOAD_HEADER_BYTES, Function, Stack
 from wavelane.codeobj.gpu import generation_of
 from wavelane.codeobj.names import full_name, short_name
 from wavelane.codeobj.sections import UnreadableCodeError
@@ -26,6 +26,10 @@ class Placement(NamedTuple):
     code_object_id: int
     base: int
     size_bytes: int
+
+
+def free_id(ids: Iterable[int], placements: Iterable[Placement]) -> int:
+    return max([0, *ids, *(placement.code_object_id for placement in placements)]) + 1
 
 
 class Listing(Protocol):
@@ -112,7 +116,7 @@ class Library:
         listed = self._listed(code_object_id, address)
         return listed if listed and listed.is_whole else None
 
-    def sources_at(self, code_object_id: int, addresses: Ints) -> list[tuple[Frame, ...]]:
+    def sources_at(self, code_object_id: int, addresses: Ints) -> list[Stack]:
         """Per address, its line and then the calls that inlined it. Empty where nothing says."""
         code = self.code_object(code_object_id)
         if code and (stacks := self._debug_stacks(code, addresses.tolist())):
@@ -153,8 +157,7 @@ class Library:
             ]:
                 if (fit := self._choose(fits, trace)) is None:
                     return None
-                taken = [*self.objects, *(placement[0] for placement in self.placements)]
-                id_ = known.get(fit.code) or max(taken, default=0) + 1
+                id_ = known.get(fit.code) or free_id(self.objects, self.placements)
                 self.objects[id_] = fit.code
                 return Placement(id_, symbol - fit.start, fit.code.load_size_bytes)
         return None

@@ -24,6 +24,10 @@ class File:
     named: bool = False
     """The user gave this very file, so it has to be used or refused."""
 
+    def start(self, size_bytes: int) -> bytes:
+        with self.path.open("rb") as stream:
+            return stream.read(size_bytes)
+
     def sibling(self, path: Path) -> "File":
         relative = os.path.relpath(path, self.path.parent)
         return File(os.path.normpath(Path(self.name).parent / relative), path)

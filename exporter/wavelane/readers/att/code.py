@@ -12,7 +12,7 @@ from wavelane.codeobj import bundle
 from wavelane.codeobj.containers import extract
 from wavelane.codeobj.elf import CodeObject, Text
 from wavelane.codeobj.gpu import Gpu
-from wavelane.codeobj.library import Library, Listing, Placement
+from wavelane.codeobj.library import Library, Listing, Placement, free_id
 from wavelane.codeobj.sections import ELF_MAGIC, UnreadableCodeError
 from wavelane.diagnostics import Diagnostics, WavelaneError
 from wavelane.readers.att.description import DescribedCode, Description, number
@@ -161,8 +161,7 @@ class CodeFinder:
         known = next((id_ for id_, other in code.objects.items() if other is found[0]), None)
         id_ = known or (name.code_object_id if name else None)
         if given.base is not None:
-            taken = [*code.objects, *(placement.code_object_id for placement in code.placements)]
-            id_ = id_ or max(taken, default=0) + 1
+            id_ = id_ or free_id(code.objects, code.placements)
             code.placements.append(Placement(id_, given.base, _load_size(found[0])))
         elif not id_ or (id_ in code.objects and not known):
             return found
@@ -170,7 +169,7 @@ class CodeFinder:
         return []
 
     def _objects_in(self, file: File, gpu: Gpu, entry: int | None) -> list[CodeObject]:
-        if bundle.is_container(_start(file)):
+        if bundle.is_container(file.start(bundle.START_BYTES)):
             return list(extract(file.name, file.path, gpu, entry, self._diagnostics))
         return [self._open(file, gpu.target)]
 
@@ -182,17 +181,12 @@ class CodeFinder:
 
 def is_code_object(file: File) -> bool:
     """Whether it is an ELF file or an offload bundle."""
-    start = _start(file) if file.path.is_file() else b""
+    start = file.start(bundle.START_BYTES) if file.path.is_file() else b""
     return start.startswith(ELF_MAGIC) or bundle.is_container(start)
 
 
 def _folder(file: File) -> Path:
     return file.path.parent.resolve()
-
-
-def _start(file: File) -> bytes:
-    with file.path.open("rb") as stream:
-        return stream.read(bundle.START_BYTES)
 
 
 def _parse_argument(argument: str) -> _Given:

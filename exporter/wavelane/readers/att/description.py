@@ -75,11 +75,11 @@ def number(address: int | str) -> int:
 
 def read_case(file: File) -> Description:
     try:
-        if (version := read_json(file.path, _Versioned).version) > VERSION:
+        if (version := read_json(file.path, _Versioned, strict=False).version) > VERSION:
             raise WavelaneError(
                 f"{file.name} has version {version}; up to {VERSION} is known.\nUpgrade wavelane."
             )
-        return read_json(file.path, Description)
+        return read_json(file.path, Description, strict=False)
     except DocumentError as error:
         raise WavelaneError(
             f"{file.name} does not describe a capture: {error}.\n"

@@ -13,9 +13,10 @@ class DocumentError(Exception):
     """The message says what is wrong with the file, and where in it."""
 
 
-def read_json(path: Path, shape: type[Document]) -> Document:
+def read_json(path: Path, shape: type[Document], *, strict: bool = True) -> Document:
+    """Unless `strict`, `"1"` and `1.0` are integers too."""
     try:
-        return msgspec.json.decode(path.read_text("utf-8-sig"), type=shape)
+        return msgspec.json.decode(path.read_text("utf-8-sig"), type=shape, strict=strict)
     except OSError as error:
         raise DocumentError(error.strerror) from error
     except UnicodeError as error:

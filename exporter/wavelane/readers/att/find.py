@@ -84,7 +84,4 @@ def _is_raw(file: File) -> bool:
     """By content if the user named the file; in a folder, only `.att` files are looked at."""
     if file.path.suffix.lower() == ".att":
         return not is_rgp(file)
-    if not file.named:
-        return False
-    with file.path.open("rb") as stream:
-        return recognise(stream.read(HEADER_BYTES)) is not None
+    return file.named and recognise(file.start(HEADER_BYTES)) is not None

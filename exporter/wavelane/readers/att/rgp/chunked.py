@@ -58,7 +58,7 @@ def _images(reader: Reader, start: int, end: int) -> Iterator[Image]:
         at += _SIZE.size + size_bytes
         if at > end or not size_bytes:
             raise RgpError(f"the code objects at byte {start:,} are damaged")
-        yield Image(0, reader.read(at - size_bytes, size_bytes))
+        yield Image(reader.read(at - size_bytes, size_bytes))
 
 
 def _events(reader: Reader, start: int, size_bytes: int) -> list[LoaderEvent]:

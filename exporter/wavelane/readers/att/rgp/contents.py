@@ -27,7 +27,6 @@ class Trace(NamedTuple):
 class Image(NamedTuple):
     """A code object, with its hash if the container states one."""
 
-    gpu: int
     data: bytes
     hash: bytes | None = None
 

@@ -1,6 +1,6 @@
 """An `.rgp` file as one dispatch per GPU: all its launches share their buffers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from wavelane.codeobj.gpu import Gpu
 from wavelane.codeobj.unpack import UnpackError, unpack
@@ -18,6 +18,7 @@ from wavelane.sqtt.stream import Buffer
 DAMAGED_RGP = Problem(
     "damaged_rgp", "Parts of this file cannot be read and were left out. Copy or capture it again."
 )
+_CONTAINERS = {chunked.MAGIC: chunked.read_chunked, rdf.MAGIC: rdf.read_rdf}
 _GFX9_VERSION, _MAX_ENGINES = 6, 1024
 _MAX_OVERLAP = 2
 """Buffers can be copied into memory. One damaged size takes in the others, but no more."""
@@ -29,10 +30,12 @@ def is_rgp(file: File) -> bool:
     """By content if the user named the file; in a folder, only `.rgp` files are looked at."""
     if file.path.suffix.lower() == ".rgp":
         return True
-    if not file.named:
-        return False
-    with file.path.open("rb") as stream:
-        return stream.read(len(rdf.MAGIC)).startswith((chunked.MAGIC, rdf.MAGIC))
+    return file.named and _container(file) is not None
+
+
+def _container(file: File) -> Callable[[Reader], Contents] | None:
+    start = file.start(len(rdf.MAGIC))
+    return next((read for magic, read in _CONTAINERS.items() if start.startswith(magic)), None)
 
 
 def read_rgp(
@@ -59,11 +62,10 @@ def read_rgp(
 def _open(file: File) -> tuple[Contents, list[tuple[Trace, Buffer]]]:
     buffers = []
     try:
+        if (read := _container(file)) is None:
+            raise RgpError("it does not start as an .rgp file does")
         with file.path.open("rb") as stream:
-            start, reader = stream.read(len(rdf.MAGIC)), Reader(stream)
-            if not start.startswith((chunked.MAGIC, rdf.MAGIC)):
-                raise RgpError("it does not start as an .rgp file does")
-            contents = rdf.read_rdf(reader) if start == rdf.MAGIC else chunked.read_chunked(reader)
+            contents = read(reader := Reader(stream))
             traces = [trace for trace in contents.traces if trace.size_bytes]
             if len(traces) > _MAX_ENGINES:
                 raise RgpError(f"it has over {_MAX_ENGINES:,} buffers, which is the limit")

@@ -10,7 +10,7 @@ MAGIC = b"AMD_RDF "
 _FILE = struct.Struct("<16xqq")  # Offset and size of the index.
 _ENTRY = struct.Struct("<16sB3xIqqqqq")
 _TRACE_HEADER = struct.Struct("<III8xI")  # GPU, shader engine, SQTT version, traced unit.
-_CODE_HEADER = struct.Struct("<I4x16s")  # GPU, hash.
+_CODE_HEADER = struct.Struct("<8x16s")  # Hash.
 _EVENT = struct.Struct("<IIQ16sQ")
 _TRACE, _CODE, _EVENTS = b"SqttData", b"CodeObject", b"COLoadEvent"
 _OLDEST_VERSIONS = {_TRACE: 4, _CODE: 2, _EVENTS: 3}
@@ -80,8 +80,7 @@ def _add(contents: Contents, reader: Reader, chunk: _Chunk) -> None:
     if chunk.compression:
         data = unpack(data, chunk.unpacked_bytes, is_zstd=True)
     if chunk.name == _CODE:
-        gpu, hash_ = reader.fields(_CODE_HEADER, chunk.header_offset)
-        contents.images.append(Image(gpu, data, hash_))
+        contents.images.append(Image(data, *reader.fields(_CODE_HEADER, chunk.header_offset)))
     elif len(data) % _EVENT.size:
         raise RgpError("it ends inside a record")
     else:

@@ -21,7 +21,7 @@ def read_matrix(array: msgspec.Raw, min_columns: int) -> Ints:
     numbers = np.empty(len(text) // 2, np.int64)
     count, columns = _parse(text, numbers)
     if count < 0 or (count and columns < min_columns):
-        raise DocumentError(f"it has an array that is not rows of {min_columns} integers")
+        raise DocumentError(f"it has an array that is not rows of {min_columns} or more integers")
     return numbers[:count].reshape(-1, max(columns, min_columns))
 
 
