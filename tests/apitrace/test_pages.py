@@ -1,6 +1,7 @@
 """Reading a database's pages gives what SQLite gives, or else leaves the work to SQLite."""
 
 import contextlib
+import mmap
 import random
 import sqlite3
 
@@ -85,6 +86,31 @@ def test_both_ways_give_the_same_records(tmp_path, monkeypatch):
     monkeypatch.setattr(Database, "select", lambda *it: sources.append(it[2]) or select(*it))
     support.runs_of(tmp_path / "launches.db")
     assert not [source for source in sources if "between" in source]
+
+
+def _cannot_map(*arguments, **keywords):
+    raise OSError("No such device")
+
+
+@pytest.mark.parametrize("lacks", ["madvise", "mmap"])
+def test_a_system_may_lack_what_linux_has(lacks, tmp_path, monkeypatch):
+    path = inputs.rich_rocpd().write(tmp_path / "a #1 100%41" / "rich.db")
+    expected = support.records(support.runs_of(path))
+    monkeypatch.setattr(rocpd, "DIRECT_FROM_BYTES", 0)
+    if lacks == "mmap":
+        monkeypatch.setattr(mmap, "mmap", _cannot_map)
+    else:
+        monkeypatch.delattr(mmap, "MADV_DONTNEED", raising=False)
+    assert support.records(support.runs_of(path)) == expected
+
+
+def test_a_database_that_has_been_read_is_no_longer_mapped(tmp_path, monkeypatch):
+    """Windows could not delete or replace it."""
+    maps, real = [], mmap.mmap
+    monkeypatch.setattr(rocpd, "DIRECT_FROM_BYTES", 0)
+    monkeypatch.setattr(mmap, "mmap", lambda *it, **how: maps.append(real(*it, **how)) or maps[-1])
+    support.runs_of(inputs.rocpd(tmp_path))
+    assert [it.closed for it in maps] == [True]
 
 
 def test_damaged_pages_are_read_or_reported(tmp_path, monkeypatch):

@@ -26,7 +26,9 @@ from wavelane.model import (
 _TEXT = pa.large_string()
 _MADE_UP_IDS = 2**30
 """The format has only processes and threads. Other tracks are those with ids from here up."""
-_ROWS_AT_ONCE = 2**15
+_TEXT_AT_ONCE_BYTES = 2**24
+_EVENT_BYTES = 2**9
+"""About what an event takes apart from its name and its longest text."""
 _PHASES = {Kind.FLOW_OUT: '"s"', Kind.FLOW_IN: '"f","bp":"e"'}
 
 
@@ -69,8 +71,10 @@ class ChromeWriter:
         self._heads, self._shared = ([pa.concat_arrays(it)] for it in (self._heads, self._shared))
         annotations = regions.annotations or Annotations.of(len(regions))
         texts = _quoted_texts(annotations)
-        for first in range(0, len(regions), _ROWS_AT_ONCE):
-            rows = slice(first, min(first + _ROWS_AT_ONCE, len(regions)))
+        longest = (pc.max(pc.binary_length(it)).as_py() or 0 for it in (self._heads[0], texts))
+        step = max(_TEXT_AT_ONCE_BYTES // sum(longest, _EVENT_BYTES), 1)
+        for first in range(0, len(regions), step):
+            rows = slice(first, min(first + step, len(regions)))
             start, end, label = regions.start[rows], regions.end[rows], regions.label[rows]
             place = self._places_of(regions.track[rows])
             is_whole = (start != OPEN) & (end > INSTANT)

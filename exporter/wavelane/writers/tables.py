@@ -69,6 +69,6 @@ def _for_spreadsheets(batch: pa.RecordBatch) -> pa.RecordBatch:
         if not pa.types.is_dictionary(column.type):
             return column
         texts = compute.replace_substring_regex(column.dictionary, _FORMULA_START, r"'\1")
-        return texts.take(column.indices)
+        return pa.DictionaryArray.from_arrays(column.indices, texts)
 
     return pa.record_batch([guarded(column) for column in batch.columns], batch.schema.names)
