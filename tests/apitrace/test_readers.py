@@ -1,5 +1,6 @@
 """Every reader, and every kind of record, on inputs built from the formats' schemas."""
 
+import gzip
 import json
 import subprocess
 import sys
@@ -192,6 +193,18 @@ def test_damaged_rows_are_counted_and_shown(tmp_path):
     assert picture.named("bad_times").start == 15
 
 
+def test_a_row_of_totals_is_no_record_of_rocprofv2(tmp_path):
+    path = files_in(inputs.rocprofv2_csv(tmp_path))[0]
+    path.write_text(path.read_text() + "Total,,,1003000,1009000,1\n")
+    picture = Picture.of(path)
+    assert picture.problems == {"malformed_row": 1} and "Total" not in picture.names
+
+
+def test_a_file_with_only_damaged_rows_is_refused_by_its_cause(tmp_path):
+    path = inputs.kernels_csv(tmp_path, ("backwards", 0, 15, 12))
+    assert "end before they start" in find_runs([path], Diagnostics()).refused[path]
+
+
 @pytest.mark.parametrize(
     "resave",
     [
@@ -225,6 +238,12 @@ def test_a_csv_that_cannot_be_read_exactly_is_refused_by_its_cause(
     path.write_text(path.read_text(), encoding)
     found = find_runs([path], Diagnostics())
     assert not found.runs and words in found.refused[path]
+
+
+def test_a_gzipped_database_is_refused_with_the_remedy(tmp_path):
+    path = inputs.rocpd(tmp_path)
+    path.write_bytes(gzip.compress(path.read_bytes()))
+    assert "Unpack it with gunzip" in find_runs([path], Diagnostics()).refused[path]
 
 
 @pytest.mark.parametrize("write", inputs.EVERY_FORMAT)

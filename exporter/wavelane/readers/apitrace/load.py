@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from wavelane.diagnostics import Diagnostics
+from wavelane.diagnostics import Diagnostic, Diagnostics
 from wavelane.readers.apitrace import columns, limits, problems
 from wavelane.readers.apitrace.checks import checked, guarded
 from wavelane.readers.apitrace.recognise import Format
@@ -48,7 +48,8 @@ def load(
         else:
             advice = "holds no records. Check which tracing options the profiler was given."
             refused.update({path: f"{path} {advice}" for path in paths})
-            refused.update({it.file: f"{it.file} cannot be read: {it.detail}" for it in damage})
+            for it in sorted(damage, key=lambda it: it.problem == problems.UNREADABLE_FILE):
+                refused[it.file] = _refusal(it)
         runs += found
     runs = _one_per_process(runs)
     firsts: dict[frozenset[tuple[str, int, int]], Run] = {}
@@ -60,6 +61,12 @@ def load(
         if untimed := run.shelves.get(UNTIMED):
             diagnostics.add(problems.UNTIMED_DISPATCH, str(run.files[0]), untimed.count)
     return runs
+
+
+def _refusal(damage: Damage) -> str:
+    if damage.problem == problems.UNREADABLE_FILE:
+        return f"{damage.file} cannot be read: {damage.detail}"
+    return str(Diagnostic(damage.problem, str(damage.file), damage.count, damage.detail))
 
 
 def stream_of(form: Format, paths: list[Path]) -> Stream:

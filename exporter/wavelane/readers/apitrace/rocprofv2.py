@@ -81,7 +81,9 @@ def _records(path: Path, batches: Iterator[pa.Table]) -> Stream:
         pairs, codes = columns.distinct(table["domain"], table["name"])
         domain = pa.array([_domain(domain or "", name or "") for domain, name in pairs], TEXT)
         name = columns.first_text(columns.get(table, "kernel", TEXT), table["name"])
-        yield columns.put(columns.without(table, "kernel"), domain=domain.take(codes), name=name)
+        table = columns.put(columns.without(table, "kernel"), domain=domain.take(codes), name=name)
+        yield Damage(problems.MALFORMED_ROW, path, name.null_count, "no name")
+        yield table.filter(name.is_valid())
     if markers:
         events = markers.release()
         opens = columns.flags(columns.get(events, "name", TEXT).is_valid())
