@@ -121,8 +121,8 @@ def test_work_that_starts_before_its_call_and_crowded_rows_are_counted(tmp_path,
 def test_a_caller_can_find_dispatches_and_draw_arrows_from_them(tmp_path):
     (run,) = runs_of(inputs.rich_rocpd().write(tmp_path / "rich.db"))
     found, picture = dispatches(run), Picture()
-    rows = zip(found.dispatch_id, found.agent_handle, found.gpu_index, found.start_ns, strict=True)
-    assert sorted(rows) == [(1, 901, 0, 1_003_000), (2, 901, 0, 1_050_000), (3, 902, 1, 1_060_000)]
+    rows = zip(found.dispatch_id, found.agent_handle, found.start_ns, strict=True)
+    assert sorted(rows) == [(1, 901, 1_003_000), (2, 901, 1_050_000), (3, 902, 1_060_000)]
     draw(
         [run],
         picture,

@@ -146,7 +146,6 @@ class Dispatches:
     agent: Ints
     """A key of the run's `process.agents`."""
     agent_handle: Ints
-    gpu_index: Ints
     start_ns: Ints
     end_ns: Ints
     name: Coded
@@ -162,12 +161,9 @@ def dispatches(run: Run) -> Dispatches:
     ids, agent, start, end = (columns.get(table, name) for name in numbers)
     agents = run.process.agents.items()
     handle = columns.translate(agent, {key: it.handle for key, it in agents}, columns.INT)
-    index = columns.translate(agent, {key: it.type_index for key, it in agents}, columns.INT)
-    ids, agent, handle, index, start, end = map(
-        columns.numbers, (ids, agent, handle, index, start, end)
-    )
     name = columns.to_coded(columns.get(table, "name", TEXT))
-    return Dispatches(ids, agent, handle, index, start, end, name)
+    ids, agent, handle, start, end = map(columns.numbers, (ids, agent, handle, start, end))
+    return Dispatches(ids, agent, handle, start, end, name)
 
 
 def _counter_values(table: pa.Table) -> pa.Table:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
@@ -14,16 +13,12 @@ from wavelane.filters import Options
 from wavelane.model import (
     INSTANT,
     Annotations,
-    Coded,
-    Column,
     Ints,
     Key,
     Kind,
-    Labels,
     Regions,
     Samples,
     Sink,
-    Track,
     ints,
     offsets_of,
 )
@@ -31,7 +26,7 @@ from wavelane.readers.apitrace import columns, domains, problems, selection
 from wavelane.readers.apitrace.limits import LimitError
 from wavelane.readers.apitrace.run import UNTIMED, Run
 from wavelane.readers.apitrace.selection import View
-from wavelane.timeline.apitrace import counters, links
+from wavelane.timeline.apitrace import counters, links, losses
 from wavelane.timeline.apitrace.annotations import LabelTable, annotations_of
 from wavelane.timeline.apitrace.lanes import NO_LANE
 from wavelane.timeline.apitrace.tracks import Tracks, unused_pid
@@ -92,11 +87,8 @@ def draw(
         if arrows and view.run in arrows:
             drawn.processes[view.run] = tracks.process
         first_arrow += len(linker)
-    shown = {str(it.file) for view in views for it in view.run.damage}
-    unread = [it for it in diagnostics if it.problem == problems.UNREADABLE_FILE]
-    if drawn and (unread := [it for it in unread if it.file not in shown]):
-        start = min(map(_first_time, views))
-        _add_problems(sink, sink.add_track(Track("Problems")), [(start, it) for it in unread])
+    if drawn:
+        losses.draw_unread_files(sink, views, diagnostics)
     return drawn
 
 
@@ -134,21 +126,9 @@ class _Painter:
             self._add_samples(samples)
 
         view.diagnostics.add(problems.BACKWARD_LINK, file, self.linker.early)
-        found = []
-        for time, count in self._crowded:
-            view.diagnostics.add(problems.TOO_MANY_LANES, file, count)
-            found.append((time, Diagnostic(problems.TOO_MANY_LANES, file, count)))
-        first, last = (time + view.shift_ns for time in view.run.span or ())
-        for it in view.run.damage:
-            time = min(
-                max((it.time or 0) + view.shift_ns, first, view.window[0]), last, view.window[1]
-            )
-            if it.problem.loses_data:
-                found.append((time, Diagnostic(it.problem, str(it.file), it.count, it.detail)))
-        if found:
-            _add_problems(
-                self.sink, self.tracks.once(Track("Problems", self.tracks.process)), found
-            )
+        undrawn = [(at, Diagnostic(problems.TOO_MANY_LANES, file, n)) for at, n in self._crowded]
+        view.diagnostics.add(problems.TOO_MANY_LANES, file, sum(it.count for _, it in undrawn))
+        losses.draw_losses(self.sink, view, self.tracks, undrawn)
 
     def _add_slices(self, table: pa.Table) -> None:
         start, end = columns.numbers(table["start"]), columns.numbers(table["end"])
@@ -220,28 +200,3 @@ def _renamed(table: pa.Table) -> pa.Table:
     renamed = columns.among(table["category"], [domains.KERNEL]) & columns.flags(label.is_valid())
     name = columns.first_text(columns.where(renamed, label), table["name"])
     return columns.put(table, name=name, kernel=columns.where(renamed, table["name"]))
-
-
-def _first_time(view: View) -> int:
-    return max(view.window[0], (view.run.span or (0,))[0] + view.shift_ns)
-
-
-def _add_problems(sink: Sink, track: int, found: list[tuple[int, Diagnostic]]) -> None:
-    times, entries = zip(*sorted(found, key=lambda it: it[0]), strict=True)
-    rows = len(entries)
-    notes = [
-        Column("problem", Coded.each([it.problem.name for it in entries])),
-        Column("message", Coded.each([it.problem.message for it in entries])),
-        Column("file", Coded.each([PurePath(it.file).name for it in entries])),
-        Column("count", ints([it.count for it in entries])),
-    ]
-    names = Coded.each([it.problem.name for it in entries])
-    labels = Labels(
-        names, Coded.repeat("diagnostic", rows), annotations=Annotations.of(rows, notes)
-    )
-    label = sink.add_labels(labels) + np.arange(rows)
-    sink.add_regions(
-        Regions(
-            np.full(rows, track), ints(times), np.full(rows, INSTANT), np.zeros_like(label), label
-        )
-    )
