@@ -26,6 +26,16 @@ def test_the_same_input_gives_the_same_folder(cli, tmp_path):
     assert contents(tmp_path / "a") == contents(tmp_path / "b")
 
 
+def test_a_failure_leaves_the_earlier_folder_as_it_was(cli, tmp_path):
+    cli("artifact", PLANTED / "late_wave/fast", "-o", "a")
+    before = contents(tmp_path / "a")
+    (tmp_path / "a/summary.md").unlink()
+    (tmp_path / "a/summary.md").mkdir()  # It is among the last to take its name.
+    assert cli("artifact", DEMO, "-o", "a").status == 2
+    (tmp_path / "a/summary.md").rmdir()
+    assert contents(tmp_path / "a") | {"summary.md": before["summary.md"]} == before
+
+
 def test_an_earlier_artifact_is_a_base(cli, tmp_path):
     fast, slow = (PLANTED / "late_wave" / speed for speed in ("fast", "slow"))
     cli("artifact", fast, "-o", "base")

@@ -31,6 +31,16 @@ def test_a_host_gap_that_passes_says_how_to_gate_it(cli):
     assert (result.status, "--figure gpu_span_ns" in result.err) == (0, True)
 
 
+def test_time_in_gaps_is_told_from_time_in_kernels(tmp_path):
+    write_steps(tmp_path, 20_000, kernel_ns=4_000_000)
+    in_gaps, in_kernels = (
+        " ".join(compare(PLANTED / "host_gap/fast", it)["warnings"])
+        for it in (PLANTED / "host_gap/slow", tmp_path)
+    )
+    assert "went into gaps" in in_gaps and "with the host in load_batch" in in_gaps
+    assert "went into gaps" not in in_kernels and "--figure gpu_span_ns" in in_kernels
+
+
 def test_a_change_over_the_limit_that_may_be_noise_is_named(tmp_path):
     write_steps(tmp_path, 20_000, kernel_ns=440_000)
     result = compare(PLANTED / "host_gap/fast", tmp_path, fail_above=5, figures=["gpu_span_ns"])

@@ -10,14 +10,15 @@ from wavelane.api.protection import TEXT_REPORT_NAME
 from wavelane.api.report import REPORT_NAME, report_of
 from wavelane.output import replacing_files
 from wavelane.report import diff_layout, layout
-from wavelane.report.compare import Gate, compare
+from wavelane.report.compare import compare
 from wavelane.report.comparison import Comparison
-from wavelane.report.document import to_markdown
+from wavelane.report.document import TOP_ROWS, to_markdown
+from wavelane.report.gate import Gate
 from wavelane.report.html.elements import element_of
 from wavelane.report.html.launcher import SCRIPT_NAME, launcher, trace_script
 from wavelane.report.html.page import report_page
 from wavelane.report.model import Report
-from wavelane.report.render import TOP_ROWS, render
+from wavelane.report.render import render
 
 TRACE_NAME, DIFF_NAME = "trace.pftrace", "diff.json"
 _OCCASIONAL = (DIFF_NAME, "trace.manifest.json", "trace.part-[0-9]*.pftrace")

@@ -9,6 +9,7 @@ from wavelane.api.report import Subject, as_dict, report_of
 from wavelane.diagnostics import WavelaneError
 from wavelane.report import compare as comparing
 from wavelane.report.comparison import FIGURES, Comparison, Figure
+from wavelane.report.gate import DEFAULT_FIGURES, Gate
 from wavelane.report.model import Report
 
 
@@ -35,20 +36,20 @@ def compare(
 
 def gate_of(
     percent: float | None, percent_by_kernel: Mapping[str, float], figures: Iterable[Figure]
-) -> comparing.Gate:
+) -> Gate:
     for limit in (percent or 0, *percent_by_kernel.values()):
         if not 0 <= limit < float("inf"):
             raise WavelaneError(f"{limit} is no limit.\nGive a percentage of 0 or more.")
-    chosen = tuple(figures) or comparing.DEFAULT_FIGURES
+    chosen = tuple(figures) or DEFAULT_FIGURES
     for figure in set(chosen) - FIGURES.keys():
         raise WavelaneError(f"there is no figure {figure}.\nChoose from: {', '.join(FIGURES)}.")
-    return comparing.Gate(chosen, percent, percent_by_kernel)
+    return Gate(chosen, percent, percent_by_kernel)
 
 
 def comparison_of(
     base: Subject | list[Subject],
     new: Subject | list[Subject],
-    gate: comparing.Gate,
+    gate: Gate,
     pairs: Mapping[str, str],
     source_root: StrPath | None,
     selection: dict[str, Any],

@@ -20,6 +20,11 @@ def say(text: str, stream: TextIO | None = None) -> None:
     print(shown.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
 
 
+def emit(text: str) -> None:
+    """For a program to read: UTF-8 and unchanged, whatever the terminal and the system are."""
+    sys.stdout.buffer.write(text.encode())
+
+
 def note(text: str) -> None:
     say(text, sys.stderr)
 
@@ -38,7 +43,7 @@ def warn(diagnostics: Sequence[Diagnostic], strict: bool = False) -> int:
     for entry in diagnostics:
         by_problem.setdefault(entry.problem.name, []).append(entry)
     for entries in by_problem.values():
-        places = [entry.place for entry in entries[:_FILES_NAMED]]
+        places = [visible(entry.place) for entry in entries[:_FILES_NAMED]]
         if more := len(entries[_FILES_NAMED:]):
             places.append(f"and {more} more files")
         note("\n         ".join([f"warning: {entries[0].problem.message}", *places]))

@@ -1,18 +1,17 @@
 """The gate of `diff` and `artifact`: its options, and its verdict."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from cyclopts import Group, Parameter
 
 from wavelane.cli import console
 from wavelane.diagnostics import WavelaneError
+from wavelane.report.comparison import Comparison, Figure
+from wavelane.report.words import visible
 
 if TYPE_CHECKING:
-    from wavelane.report.compare import Gate
-    from wavelane.report.comparison import Comparison
-
-_Figure = Literal["workgroup_cycles", "iteration_cycles", "kernel_ns", "gpu_span_ns"]
+    from wavelane.report.gate import Gate
 
 
 @Parameter(name="*", group=Group("Gate", sort_key=0))
@@ -20,7 +19,7 @@ _Figure = Literal["workgroup_cycles", "iteration_cycles", "kernel_ns", "gpu_span
 class Limits:
     fail_above: list[str] | None = None
     """PERCENT or KERNEL=PERCENT, repeatable: exit with 1 if slower by more than this."""
-    figure: list[_Figure] | None = None
+    figure: list[Figure] | None = None
     """What is gated; by default workgroup_cycles and kernel_ns. Only gpu_span_ns sees host gaps."""
     pair: list[str] | None = None
     """OLD=NEW: the two names of a renamed kernel. May be repeated."""
@@ -46,10 +45,10 @@ class Limits:
         return dict(text.partition("=")[::2] for text in self.pair or ())
 
 
-def announce(comparison: "Comparison") -> int:
+def announce(comparison: Comparison) -> int:
     """Say on stderr why the gate failed, or what it let pass. Return the exit status."""
     for warning in comparison.warnings:
-        console.note(f"warning: {warning}")
+        console.note(f"warning: {visible(warning)}")
     for failure in comparison.failures:
-        console.note(f"failed: {failure}")
+        console.note(f"failed: {visible(failure)}")
     return int(bool(comparison.failures))

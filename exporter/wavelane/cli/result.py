@@ -1,31 +1,30 @@
 """How `report` and `diff` hand over their result."""
 
-import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Group, Parameter, validators
 
 from wavelane.cli import console
 from wavelane.output import replacing
+from wavelane.report.document import TOP_ROWS, Format
 
 if TYPE_CHECKING:
     from wavelane.report.comparison import Comparison
     from wavelane.report.model import Report
 
-_Format = Literal["text", "markdown", "json", "html"]
-_FORMAT_OF_SUFFIX: dict[str, _Format] = {".md": "markdown", ".json": "json", ".html": "html"}
+_FORMAT_OF_SUFFIX: dict[str, Format] = {".md": "markdown", ".json": "json", ".html": "html"}
 
 
 @Parameter(name="*", group=Group("Output", sort_key=0))
 @dataclass
 class Output:
-    format: Annotated[_Format | None, Parameter(alias="-f")] = None
+    format: Annotated[Format | None, Parameter(alias="-f")] = None
     """By default text, or what the output's name ends in."""
     output: Annotated[Path | None, Parameter(alias="-o")] = None
     """Write to this file, not to stdout."""
-    top: Annotated[int, Parameter(validator=validators.Number(gte=1))] = 10
+    top: Annotated[int, Parameter(validator=validators.Number(gte=1))] = TOP_ROWS
     """Rows per ranked table. JSON has them all."""
 
     def write(self, result: "Report | Comparison") -> None:
@@ -40,5 +39,5 @@ class Output:
             console.say(f"Wrote {self.output}.")
         elif form == "text":
             console.say(text.removesuffix("\n"))
-        else:  # These formats are UTF-8, whatever the terminal is.
-            sys.stdout.buffer.write(text.encode())
+        else:
+            console.emit(text)

@@ -3,10 +3,13 @@
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from wavelane.report.model import Finding
 from wavelane.report.words import visible
+
+Format = Literal["text", "markdown", "json", "html"]
+TOP_ROWS = 10
 
 _WIDTH = 100
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&#!$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")

@@ -176,6 +176,10 @@ class Gap(Struct):
     host: str | None
     host_ns: Count
 
+    @property
+    def is_explained(self) -> bool:
+        return bool(self.host) and 2 * self.host_ns >= self.length_ns
+
 
 class Gpu(Struct):
     """span_ns is from its first work to its last."""

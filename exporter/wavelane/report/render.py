@@ -1,17 +1,11 @@
 """A report or a comparison in any of the formats."""
 
-from typing import Literal, get_args
-
-from wavelane.diagnostics import WavelaneError
 from wavelane.report import diff_layout, layout
 from wavelane.report.comparison import Comparison
-from wavelane.report.document import to_markdown, to_text
+from wavelane.report.document import TOP_ROWS, Format, to_markdown, to_text
 from wavelane.report.html.page import plain_page, report_page
 from wavelane.report.model import Report
 from wavelane.report.stored import to_json
-
-Format = Literal["text", "markdown", "json", "html"]
-TOP_ROWS = 10
 
 
 def render(result: Report | Comparison, form: Format, top: int = TOP_ROWS) -> str:
@@ -33,4 +27,3 @@ def render(result: Report | Comparison, form: Format, top: int = TOP_ROWS) -> st
                 if isinstance(result, Report)
                 else plain_page("diff", blocks)
             )
-    raise WavelaneError(f"there is no format {form}.\nChoose from: {', '.join(get_args(Format))}.")

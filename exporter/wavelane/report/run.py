@@ -80,7 +80,7 @@ def _idle(run: model.Run) -> Iterator[model.Finding]:
         f"{counted(sum(it.gaps for it in run.gpus), 'gap')}. "
         f"The longest lasts {duration(gap.length_ns)}"
     )
-    if gap.host and 2 * gap.host_ns >= gap.length_ns:
+    if gap.is_explained:
         text += f", and the host spends {percent(gap.host_ns / gap.length_ns)} of it in {gap.host}."
     elif run.calls or run.ranges:
         text += ". No traced call or range fills half of it."
