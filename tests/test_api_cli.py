@@ -117,6 +117,20 @@ def test_an_overview_never_replaces_a_file_in_a_ranks_folder(cli, run):
     assert status == 2 and "is an input" in err and path.read_bytes() == before
 
 
+def test_neither_a_table_nor_a_report_replaces_what_it_is_made_from(cli, run):
+    Path("a.toml").write_text("version = 1")
+    assert cli("artifact", run, "-o", "base").status == 0
+    for *arguments, output in [
+        ("export", run, "--table", "kernels", run / "7_kernel_trace.csv"),
+        ("report", run, "--config", "a.toml", "a.toml"),
+        ("report", "base/report.json", "base/report.json"),
+        ("diff", "base", run, "base/report.json"),
+        ("artifact", run, "--base", "base", "base"),
+    ]:
+        status, _, err = cli(*arguments, "-o", output)
+        assert status == 2 and "is an input" in err, arguments
+
+
 @pytest.mark.parametrize("content", [b"", b"\xff" * 5000, b"version https://git-lfs.github.com"])
 @pytest.mark.parametrize("name", ["8_results.db", "trace.rpd", "8_kernel_trace.csv"])
 def test_a_lost_trace_in_a_folder_is_named_and_the_rest_converts(cli, run, name, content):

@@ -1,6 +1,8 @@
 """The commands as a user runs them."""
 
 import csv
+import functools
+import io
 import json
 import os
 import random
@@ -18,6 +20,7 @@ from pyarrow import parquet
 import wavelane
 from fixtures.build import BUFFER_NAME
 from fixtures.script import assemble
+from tests.analysis.support import PLANTED
 from tests.corpus import FIXTURES, REPOSITORY, cases
 
 CODE = "demo/demo_gfx942_code_object_id_1.out"
@@ -60,6 +63,19 @@ def test_archive_members_stay_inside_their_folder(cli, demo, tmp_path):
         archive.addfile(link)
     assert cli("info", "a.zip").status == 0 and not outside.exists()
     assert "holds no capture" in cli("info", "a.tar").err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege")
+def test_a_loop_of_links_is_no_crash(cli):
+    Path("loop").symlink_to("loop")
+    assert cli("convert", "loop").status == 2
+    assert cli("convert", FIXTURES / "gfx11", "-o", "loop/a.pftrace").status == 2
+
+
+def test_info_states_the_period_of_counters(cli):
+    samples = "".join(f"{time} perf c0=1\n" for time in (100, 164, 228))
+    Path("a.att").write_bytes(assemble("gfx9", f"4 wave_start\n{samples}300 wave_end"))
+    assert "Counters, every 64 cycles: counter0" in cli("info", "a.att").out
 
 
 def test_csv_and_parquet_hold_the_same_rows(cli):
@@ -122,6 +138,11 @@ def test_dispatches_are_chosen_by_id_gpu_and_kernel(cli, demo, choice, expected)
             ["convert", FIXTURES / "demo", "--code-object", f"{CODE}@4096", "-o", CODE],
             "is an input",
         ),
+        (["report", "demo", "-o", CODE], "is an input"),
+        (["diff", FIXTURES / "demo", "demo", "-o", CODE], "is an input"),
+        (["cut", "demo", "--index", "0", "-o", f"demo/{BUFFER_NAME}"], "is an input"),
+        (["open", "demo", "--no-browser", "-o", CODE], "is an input"),
+        (["artifact", "demo", "-o", "out", "--ui", "javascript:go()"], "no web address"),
         (["convert", "demo", "-o", "t.db"], "no place for thread traces"),
         (["convert", "demo", "-o", "demo"], "not a regular file"),
         (["convert", "demo", "-o", f"demo/{BUFFER_NAME}/t.pftrace"], "cannot write"),
@@ -212,7 +233,45 @@ def test_help_does_not_import_numba_or_numpy(arguments):
     command = [sys.executable, "-X", "importtime", "-m", "wavelane", *arguments]
     result = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
     imported = {line.split()[-1] for line in result.stderr.splitlines()}
-    assert result.stdout and "cyclopts" in imported and not imported & {"numba", "numpy"}
+    assert result.stdout and "wavelane.cli" in imported and not imported & {"numba", "numpy"}
+
+
+@pytest.mark.parametrize("arguments", [["record", "--help"], ["report", "é.json"]])
+def test_a_console_that_knows_only_ascii_gets_the_text(cli, monkeypatch, arguments):
+    cli("report", PLANTED / "host_gap/slow", "-o", "é.json")
+    assert "µs" in cli("report", "é.json").out
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(shown := io.BytesIO(), "ascii"))
+    assert cli(*arguments).status == 0
+    assert b"kernel" in shown.getvalue()
+
+
+@pytest.mark.skipif(sys.platform == "win32" or not shutil.which("bash"), reason="needs bash")
+@pytest.mark.parametrize(
+    ("line", "offered"),
+    [
+        ("co", "completion convert"),
+        ("convert run --wave", "--wave --wave-states"),
+        ("report run --format h", "html"),
+        ("convert -o de", "demo"),
+        ("info de", "demo"),
+        ("convert --tree de", "demo"),
+        ("diff before de", "demo"),
+    ],
+)
+def test_bash_completes_commands_flags_values_and_files(cli, demo, line, offered):
+    script = f"""{completion_script()}
+        COMP_WORDS=(wavelane {line}) COMP_CWORD={len(line.split())}
+        _wavelane
+        echo "${{COMPREPLY[@]}}"
+    """
+    run = subprocess.run(["bash"], input=script, capture_output=True, encoding="utf-8", check=True)
+    assert sorted(run.stdout.split()) == offered.split()
+
+
+@functools.cache
+def completion_script():
+    command = [sys.executable, "-m", "wavelane", "completion", "bash"]
+    return subprocess.check_output(command, encoding="utf-8")
 
 
 @pytest.mark.parametrize("name", ["demo", "gfx11"])

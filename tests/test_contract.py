@@ -13,9 +13,11 @@ import pytest
 import wavelane
 from fixtures.build import BUFFER_NAME
 from fixtures.script import assemble
+from tests.analysis.support import PLANTED
 from tests.corpus import FIXTURES, REPOSITORY
 from tests.perfetto.engine import query
 from wavelane.cli.app import app
+from wavelane.cli.overview import COMMANDS
 from wavelane.diagnostics import Problem
 
 CONTRACT = json.loads((REPOSITORY / "schemas/tracks.json").read_text())
@@ -72,7 +74,7 @@ def test_slices_and_counters_follow_the_track_contract(traces):
 
 
 def surface():
-    """One line per public name, parameter, field, table column and flag."""
+    """One line per public name, parameter, field, table column, flag and choice of values."""
     for name in wavelane.__all__:
         value = getattr(wavelane, name)
         members = inspect.getmembers(value) if inspect.isclass(value) else []
@@ -89,15 +91,20 @@ def surface():
             if inspect.isfunction(member) or path == "Recorder":
                 parameters = inspect.signature(member).parameters
                 yield from (f"python {path}({it})" for it in parameters if it != "self")
-    capture = wavelane.load(FIXTURES / "demo")
+    capture = wavelane.load([FIXTURES / "demo", PLANTED / "host_gap/slow"])
     for table in capture.tables:
         yield f"table {table}: {' '.join(capture.table(table).column_names)}"
-    for command in (name for name in app if not name.startswith("-")):
-        arguments = app[command].assemble_argument_collection(
-            default_parameter=app.default_parameter
-        )
-        flags = [name for it in arguments if it.show for name in it.names if name.startswith("-")]
-        yield f"command {command}: {' '.join(flags)}"
+    for command in COMMANDS:
+        names = [name for it in flags(command) for name in it.names]
+        yield " ".join([f"command {command}:", *names])
+        for it in flags(command):
+            if choices := it.get_choices():
+                yield f"values {command} {it.name}: {' '.join(choices)}"
+
+
+def flags(command):
+    arguments = app[command].assemble_argument_collection(default_parameter=app.default_parameter)
+    return [it for it in arguments if it.show and it.name.startswith("-")]
 
 
 def test_the_public_surface_is_the_recorded_one():
@@ -106,11 +113,22 @@ def test_the_public_surface_is_the_recorded_one():
     assert sorted(set(surface())) == recorded
 
 
+def test_a_flag_has_the_same_letter_in_every_command_and_is_in_the_manual():
+    found = [it for command in COMMANDS for it in flags(command)]
+    letters = {(it.name, "".join(name for name in it.names if len(name) == 2)) for it in found}
+    assert len(dict(letters)) == len(letters)
+    taken = [letter for _, letter in letters if letter]
+    assert len(set(taken)) == len(taken) > 0
+    manual = "".join(page.read_text("utf-8") for page in REPOSITORY.glob("docs/*.md"))
+    mentioned = set(re.findall(r"--[a-z0-9-]+", manual))
+    assert [it.name for it in found if mentioned.isdisjoint(it.names)] == []
+
+
 def test_every_problem_has_one_definition_and_is_in_the_manual():
     modules = pkgutil.walk_packages(wavelane.__path__, "wavelane.")
     loaded = [importlib.import_module(it.name) for it in modules if it.name != "wavelane.__main__"]
     problems = {it for module in loaded for it in vars(module).values() if isinstance(it, Problem)}
     rows = re.findall(
-        r"^\| `(\w+)` \| (yes|no) \|", (REPOSITORY / "docs/diagnostics.md").read_text(), re.M
+        r"^\| `(\w+)` \| (yes|no) \|", (REPOSITORY / "docs/diagnostics.md").read_text("utf-8"), re.M
     )
     assert sorted(rows) == sorted((it.name, "yes" if it.loses_data else "no") for it in problems)

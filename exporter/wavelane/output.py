@@ -18,7 +18,7 @@ def refuse_inputs(path: Path | None, inputs: Iterable[Path]) -> None:
 def replacing(path: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """Yield a scratch file to fill, which replaces `path` if the block succeeds."""
     _check(path, inputs)
-    target = path.resolve()
+    target = Path(os.path.realpath(path))  # `resolve` raises on a loop of links.
     scratch = target.with_name(_scratch_name())
     try:
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -105,7 +105,7 @@ class Capture:
         return sorted(entries, key=lambda it: natural_key(it.file))
 
     def table(self, name: str) -> "pyarrow.Table":
-        """A whole table in memory. `.to_pandas()` and `polars.from_arrow` take it from there."""
+        """A whole table in memory. pandas and polars can take it without a copy."""
         from wavelane.writers.tables import to_arrow
 
         with self._reading():
@@ -208,8 +208,8 @@ def load(
     start, end = start or 0, FOREVER if end is None else end
     if not 0 <= start < end <= FOREVER:
         raise WavelaneError(f"the cycles from {start} to {end} are no stretch of time.")
-    scope = Scope(_numbers(cu), _numbers(simd), _numbers(wave), start_cycles=start, end_cycles=end)
-    choice = Choice(_numbers(gpu), _numbers(dispatch), kernel, _numbers(se), scope)
+    scope = Scope(numbers(cu), numbers(simd), numbers(wave), start_cycles=start, end_cycles=end)
+    choice = Choice(numbers(gpu), numbers(dispatch), kernel, numbers(se), scope)
     api_options = filters.make_options(**api_filters)
     with refusal.reading():
         sources = Sources([inputs] if is_one else inputs)  # type: ignore[list-item, arg-type]
@@ -219,6 +219,6 @@ def load(
     return Capture(sources, choice, [os.fspath(it) for it in code_objects], api_options, settings)
 
 
-def _numbers(given: Numbers) -> tuple[int, ...]:
-    numbers = given if isinstance(given, Iterable) else [] if given is None else [given]
-    return tuple(map(operator.index, numbers))
+def numbers(given: Numbers) -> tuple[int, ...]:
+    listed = given if isinstance(given, Iterable) else [] if given is None else [given]
+    return tuple(map(operator.index, listed))

@@ -10,7 +10,7 @@ import numpy as np
 
 from wavelane.api.capture import Capture
 from wavelane.api.cut_folder import Piece, companions, read
-from wavelane.api.refusal import reading
+from wavelane.api.refusal import kernel_pattern, reading
 from wavelane.codeobj.names import short_name
 from wavelane.diagnostics import Diagnostics, WavelaneError
 from wavelane.model import Flags
@@ -92,14 +92,9 @@ def _choose(engine: Engine, indices: Sequence[str], kernel: str | None) -> Flags
             )
         chosen[int(match[1]) : last + 1] = True
     if kernel is not None:
-        try:
-            pattern = re.compile(kernel)
-        except re.error as error:
-            raise WavelaneError(f"--kernel {kernel} is no regular expression: {error}.") from error
-        names = engine.kernel_names(dispatches)
-        chosen &= np.array([bool(pattern.search(n)) for n in names.texts.tolist()], bool)[
-            names.codes
-        ]
+        pattern, names = kernel_pattern(kernel), engine.kernel_names(dispatches)
+        matches = np.array([bool(pattern.search(name)) for name in names.texts.tolist()], bool)
+        chosen &= matches[names.codes]
     return chosen
 
 

@@ -1,6 +1,7 @@
 """Say why inputs cannot be read."""
 
 import contextlib
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -28,6 +29,13 @@ def reading() -> Iterator[None]:
     except OSError as error:
         name = error.filename or "an input"
         raise WavelaneError(f"cannot read {name}: {error.strerror or error}.") from error
+
+
+def kernel_pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise WavelaneError(f"--kernel {text} is no regular expression: {error}.") from error
 
 
 def note_unused(sources: Sources, found: Found, diagnostics: Diagnostics) -> None:

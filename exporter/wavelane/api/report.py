@@ -1,15 +1,14 @@
 """`wavelane.analyse`: why a capture's kernels take the time they do."""
 
 import os
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from wavelane.api.capture import Capture, StrPath, load
-from wavelane.api.refusal import reading
+from wavelane.api.capture import Capture, Numbers, StrPath, load, numbers
+from wavelane.api.refusal import kernel_pattern, reading
 from wavelane.diagnostics import WavelaneError
 from wavelane.output import refuse_inputs
 from wavelane.readers.apitrace.selection import views
@@ -85,7 +84,7 @@ def stored_report(inputs: Subject) -> Path | None:
 def _select(
     report: Report,
     path: Path,
-    dispatch: int | Iterable[int] = (),
+    dispatch: Numbers = (),
     kernel: str | None = None,
     **others: Any,
 ) -> Report:
@@ -93,11 +92,7 @@ def _select(
         raise WavelaneError(
             f"{path} is a stored report, so {given[0]} cannot apply.\nLeave it out."
         )
-    ids = list(dispatch) if isinstance(dispatch, Iterable) else [dispatch]
-    try:
-        pattern = re.compile(kernel or "")
-    except re.error as error:
-        raise WavelaneError(f"{kernel} is no regular expression: {error}.") from error
+    ids, pattern = numbers(dispatch), kernel_pattern(kernel or "")
     kept = [it for it in report.kernels if not ids or it.dispatch in ids]
     kept = [it for it in kept if pattern.search(it.name)]
     if (ids or kernel is not None) and not kept:

@@ -1,6 +1,7 @@
 """The `wavelane` command: arguments, progress and exit codes. Commands import what they use."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -37,6 +38,7 @@ def run() -> int:
     """The program. It makes few reference cycles, and looking for them costs a fifth of a start."""
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Unwind and clean up.
+    sys.stderr = sys.stderr or io.StringIO()  # It was closed, or there is no console.
     try:
         # With PYTHONUNBUFFERED set, a write to a full disk would stop short without an error.
         encoding = sys.stdout.encoding if sys.stdout else None

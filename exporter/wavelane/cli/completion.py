@@ -16,4 +16,4 @@ def command(shell: Literal["bash", "zsh", "fish"], /) -> None:
     shell
         The shell to write the script for.
     """
-    console.say(app.generate_completion(shell=shell))
+    console.emit(app.generate_completion(shell=shell) + "\n")

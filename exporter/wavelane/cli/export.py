@@ -26,7 +26,7 @@ def command(
     Parameters
     ----------
     table
-        waves, instructions, wave_states, occupancy, or another of docs/tables.md.
+        waves, instructions, wave_states, occupancy, hotspots, kernels, ... A wrong name lists all.
     output
         A name that ends in .csv or .parquet.
     """

@@ -4,15 +4,17 @@ import contextlib
 import os
 import tempfile
 import threading
+import webbrowser
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter, validators
 
 from wavelane.cli import console
-from wavelane.cli.convert import converted, trace_name
+from wavelane.cli.conversion import converted, trace_name
 from wavelane.cli.options import PERFETTO_UI, Inputs, Look, Selection, Ui
 from wavelane.diagnostics import WavelaneError
+from wavelane.viewer import UI_PORT, TraceServer
 
 _TRACE_SUFFIXES = (".pftrace", ".perfetto-trace", ".proto")
 
@@ -24,7 +26,7 @@ def command(
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
     browser: Annotated[bool, Parameter(negative="--no-browser")] = True,
     ui: Ui = PERFETTO_UI,
-    port: Annotated[int, Parameter(validator=validators.Number(gte=0, lte=65535))] = 9001,
+    port: Annotated[int, Parameter(validator=validators.Number(gte=0, lte=65535))] = UI_PORT,
     selection: Selection | None = None,
     look: Look | None = None,
 ) -> None:
@@ -41,7 +43,8 @@ def command(
     port
         The loopback port to serve on. Any but 9001 takes one more click.
     """
-    with tempfile.TemporaryDirectory(prefix="wavelane-") as scratch:
+    # Windows cannot remove a trace that is still being sent.
+    with tempfile.TemporaryDirectory(prefix="wavelane-", ignore_cleanup_errors=True) as scratch:
         trace, focus = inputs[0], None
         if len(inputs) > 1 or trace.suffix.lower() not in _TRACE_SUFFIXES or not trace.is_file():
             trace = output or Path(scratch, trace_name(trace))
@@ -56,10 +59,6 @@ def command(
 def _serve(
     trace: Path, focus: tuple[int, int, list[str]] | None, ui: str, wanted_port: int, browser: bool
 ) -> None:
-    import webbrowser
-
-    from wavelane.viewer import TraceServer
-
     with (
         TraceServer(trace, ui, wanted_port, focus) as server,
         contextlib.suppress(KeyboardInterrupt),

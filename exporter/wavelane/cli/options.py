@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from cyclopts import Group, Parameter
 
 from wavelane.diagnostics import WavelaneError
+from wavelane.timeline.att.options import Analyses, Detail
 
 if TYPE_CHECKING:
     from wavelane.api.capture import Capture
@@ -127,7 +128,7 @@ class Selection:
 @Parameter(name="*", group=Group("Timeline", sort_key=1))
 @dataclass
 class Look:
-    detail: Literal["occupancy", "waves", "instructions"] = "instructions"
+    detail: Detail = "instructions"
     """How much of a thread trace to draw."""
     clock: Literal["auto", "cycles", "ns"] = "auto"
     """The axis of thread traces. auto is ns beside an API trace, else 1 ns for 1 cycle."""
@@ -139,7 +140,7 @@ class Look:
     """Add a row of states (exec, wait, stall, idle) under each wave slot."""
     source_lines: bool = False
     """Add a row of source lines under each wave slot."""
-    analyses: Literal["auto", "all", "light", "none"] = "auto"
+    analyses: Analyses = "auto"
     """light is loops and barriers; all adds pipes and wait arrows. auto is all up to 1 MiB."""
     max_slices: int = 5_000_000
     """Above this, write an overview and parts beside it. 0 is no limit."""

@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Group, Parameter
 
 from wavelane.cli import console
-from wavelane.cli.convert import trace_name, write_trace
+from wavelane.cli.conversion import converted, trace_name
 from wavelane.cli.options import Strict
 from wavelane.diagnostics import WavelaneError
 from wavelane.rocprofv3 import process
@@ -51,9 +51,9 @@ def command(
         return 0
     failure = process.run(line, folder)
     process.check_capture(request, folder, failure)
-    status = write_trace([folder], output or Path(trace_name(folder)), strict, None, None)
+    result = converted([folder], output or Path(trace_name(folder)))
     if failure:
         raise WavelaneError(
             f"the run {process.ending(failure)}.\nThe trace holds what it captured until then."
         )
-    return status
+    return console.status(result.diagnostics, strict)

@@ -71,12 +71,12 @@ def convert_ranks(
         rows = [row for it in done for row in _rows(*it, shifts[it[0].name], folder)]
         with scratch[overview].open("wb") as file, TraceWriter(file) as writer:
             draw_overview(writer, rows)
-        scratch[report_path].write_text(to_json(_report(inputs, rows, diagnostics)), "utf-8")
+        scratch[report_path].write_bytes(to_json(_report(inputs, rows, diagnostics)).encode())
         entries = [_entry(*it, shifts[it[0].name], folder) for it in done]
         listing = manifest.Manifest(
             "wavelane-cluster", manifest.VERSION, overview.name, report_path.name, entries
         )
-        scratch[manifest_path].write_text(to_json(listing), "utf-8")
+        scratch[manifest_path].write_bytes(to_json(listing).encode())
         earlier = manifest.listed_names(manifest_path)
     _tidy(folder, earlier - {file.name for it in outcomes.values() for file in it.files})
     return Job(folder, report_path, manifest_path, [it for _, it in done], list(diagnostics))

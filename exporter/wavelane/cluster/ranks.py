@@ -93,9 +93,13 @@ def _is_trace(file: Path) -> bool:
 
 def _names(places: Sequence[Path]) -> Iterator[str]:
     """File names that differ even where letter case does not count."""
-    root, taken = os.path.commonpath([place.parent for place in places]), set[str]()
+    try:
+        shared = len(Path(os.path.commonpath([place.parent for place in places])).parts)
+    except ValueError:  # They are on different drives.
+        shared = 0
+    taken = set[str]()
     for number, place in enumerate(places):
-        name = re.sub(r"[^\w.+-]", "_", "-".join(place.relative_to(root).parts))
+        name = re.sub(r"[^\w.+-]", "_", "-".join(place.parts[shared:]))
         name = name.encode()[-_MOST_NAME_BYTES:].decode(errors="ignore").lstrip(".") or "rank"
         while name.casefold() in taken:
             name += f"-{number}"
