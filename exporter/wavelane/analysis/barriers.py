@@ -10,8 +10,8 @@ from wavelane.analysis.selection import PART_OF_WORKGROUP, note_once
 from wavelane.analysis.sites import IS_RELEASED, Sites, Work
 from wavelane.analysis.stretches import LANES, NO_STAY, Stretches, site_of
 from wavelane.analysis.workgroups import Workgroups
-from wavelane.intrinsics import unsigned
-from wavelane.model import Ints, offsets_of
+from wavelane.intrinsics import prefetch_after, unsigned
+from wavelane.model import Ints, ints, offsets_of
 from wavelane.readers.att.trace import Engine
 from wavelane.sqtt.records import Category
 
@@ -60,10 +60,7 @@ class Barriers:
         self._sites, self._engine, self._group_of = sites, engine, workgroups.of_stay
         self._lanes, self._held = jit.structs(LANES, _LANE), jit.structs(0, ARRIVAL)
         self._lanes["wave"] = _NO_WAVE
-        self._room, self._none = (
-            jit.Room(ARRIVAL),
-            self._judged(self._held, *np.zeros((2, 0), np.int64)),
-        )
+        self._room, self._none = jit.Room(ARRIVAL), self._judged(self._held, ints([]), ints([]))
 
         stays, scope = engine.survey.stays, engine.dispatch.scope
         traced = np.flatnonzero(engine.survey.is_traced & stays["has_start"])
@@ -72,7 +69,7 @@ class Barriers:
         is_left_out = ~scope.keeps_rows({"cu": stays["cu"], "simd": stays["simd"]})
         self._is_selective = bool(scope.waves) or bool(is_left_out[traced].any())
         if scope.waves:
-            is_left_out |= sizes[self._group_of] > len(scope.waves)
+            is_left_out[traced] |= sizes[self._group_of[traced]] > len(scope.waves)
         self._arrived_at = np.where(is_left_out, _FINISHED, _NOT_YET)
         """By stay: the time of its latest arrival, or `_FINISHED` if none is to come."""
 
@@ -185,6 +182,7 @@ def _arrive(
             if index == stretch.stop:
                 break
             record = records[unsigned(index)]
+            prefetch_after(record)
             at = site_of(stretch, record)
             site, cycles = sites[at], max(record.time + record.duration - latest, 0)
             latest += cycles

@@ -12,7 +12,7 @@ from wavelane import jit
 from wavelane.analysis.flow import NO_LOOP
 from wavelane.analysis.sites import NO_FUNCTION, Sites
 from wavelane.analysis.stretches import LANES, Stretches, site_of
-from wavelane.intrinsics import unsigned
+from wavelane.intrinsics import prefetch_after, unsigned
 from wavelane.sqtt.records import Category
 
 MAX_DEPTH = 16
@@ -36,7 +36,7 @@ class Loops:
         self._lanes, self._room = jit.structs(LANES, _LANE), jit.Room(LAP)
 
     def add(self, stretches: Stretches) -> NDArray[Any]:
-        """The laps that end in this batch. The next call overwrites them."""
+        """The laps that end in this batch."""
         laps = self._room(len(stretches.records) + LANES * MAX_DEPTH)
         sites = self._sites
         return laps[
@@ -95,6 +95,7 @@ def _next_turn(
     """The first record from `index` on that leaves `loop` or starts an iteration."""
     while index < stretch.stop:
         record = records[unsigned(index)]
+        prefetch_after(record)
         site = sites[site_of(stretch, record)]
         if (site.loop != loop or site.is_header) and record.category != Category.CONTEXT:
             break

@@ -37,10 +37,12 @@ class Stretcher:
     def __init__(self, sites: Sites, engine: Engine) -> None:
         self._sites, self._engine = sites, engine
         stays, unknown = engine.survey.stays, sites.kernels.index(UNKNOWN_KERNEL)
+        launched = np.flatnonzero(engine.survey.is_traced & stays["has_start"])
+        entries = {name: stays[name][launched] for name in ("code_object_id", "address")}
         # Each has one more row, for waves that began before the trace did.
-        self._positions = np.append(stays["position"], 2**62)
-        self._has_start = np.append(stays["has_start"], False)
-        self._kernel_of_stay = np.append(sites.kernel_numbers(engine.kernel_names(stays)), unknown)
+        self._stays = np.append(launched, NO_STAY)
+        self._positions = np.append(stays["position"][launched], 2**62)
+        self._kernels = np.append(sites.kernel_numbers(engine.kernel_names(entries)), unknown)
         self._latest = jit.structs(LANES, STRETCH)
         self._latest["wave"], self._latest["is_last"] = -1, True
 
@@ -60,11 +62,10 @@ class Stretcher:
         cut = np.flatnonzero((rows["is_first"] > pieces["is_first"]) & (pieces["records"] > 0))
         rows["begin"][cut] = batch.records["time"][rows["first"][cut]]
 
-        known, positions = self._positions, waves["position"]
-        stay = known.searchsorted(positions)
-        rows["stay"] = np.where((known[stay] == positions) & self._has_start[stay], stay, NO_STAY)
+        known = self._positions.searchsorted(waves["position"])
+        known[self._positions[known] != waves["position"]] = -1
+        rows["stay"], rows["kernel"] = self._stays[known], self._kernels[known]
         rows["is_cut"] = (pieces["is_first"] == 0) | (rows["stay"] == NO_STAY)
-        rows["kernel"] = self._kernel_of_stay[rows["stay"]]
         self._latest[rows["lane"]] = rows
         return Stretches(rows, batch.records)
 

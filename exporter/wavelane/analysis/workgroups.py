@@ -26,28 +26,32 @@ class Workgroups(NamedTuple):
     is_whole: Flags
 
 
-def find_workgroups(survey: Overview) -> Workgroups:
-    order = np.lexsort((survey.stays["begin"], survey.stays["cu"]))
-    stays = {name: column[order] for name, column in survey.stays.items()}
-    begin, end, rows = stays["begin"], stays["end"], np.arange(len(order))
-    size = np.where(stays["workgroup"] >= 0, _stated_waves(survey, begin), 0)
+def find_workgroups(survey: Overview, *, traced_only: bool = False) -> Workgroups:
+    """With `traced_only`, the stays of other compute units all count as the first workgroup's."""
+    stays = survey.stays
+    order = np.flatnonzero((stays["cu"] == survey.header.cu) | survey.is_traced | (not traced_only))
+    order = order[np.lexsort((stays["begin"][order], stays["cu"][order]))]
+    begin, end, rows = stays["begin"][order], stays["end"][order], np.arange(len(order))
+    size = np.where(stays["workgroup"][order] >= 0, _stated_waves(survey, begin), 0)
 
     is_new = (size == 0) & (np.diff(begin, prepend=0) > _PAUSE_CYCLES)
     is_new[:1] = True
     is_new[1:] |= (size[1:] > 0) & (begin[1:] > end[:-1] + _PAUSE_CYCLES)
     for name in ("cu", "workgroup", "code_object_id", "address"):
-        is_new[1:] |= stays[name][1:] != stays[name][:-1]
+        is_new[1:] |= np.diff(stays[name][order]) != 0
     rank = rows - np.maximum.accumulate(rows * is_new)
     rank = np.where(size > 0, rank % np.maximum(size, 1), rank)
 
-    starts, back = np.flatnonzero(rank == 0), np.argsort(order)
+    starts, by_stay = np.flatnonzero(rank == 0), np.zeros((2, len(stays["cu"])), np.int64)
+    by_stay[:, order] = np.cumsum(rank == 0) - 1, rank
+    is_whole = stays["has_start"] & stays["has_end"]
     return Workgroups(
-        of_stay=(np.cumsum(rank == 0) - 1)[back],
-        rank_of_stay=rank[back],
+        of_stay=by_stay[0],
+        rank_of_stay=by_stay[1],
         first_stay=order[starts],
         waves=np.diff(starts, append=len(order)),
         cycles=np.maximum.reduceat(end, starts) - begin[starts],
-        is_whole=np.logical_and.reduceat(stays["has_start"] & stays["has_end"], starts),
+        is_whole=np.logical_and.reduceat(is_whole[order], starts),
     )
 
 

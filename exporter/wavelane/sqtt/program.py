@@ -7,7 +7,7 @@ import numpy as np
 from wavelane import jit
 from wavelane.codeobj.function import Function
 from wavelane.codeobj.library import Library
-from wavelane.model import Ints, ints
+from wavelane.model import Flags, Ints, ints
 from wavelane.sqtt.classes import PLAIN_CATEGORIES, Class, class_of
 from wavelane.sqtt.lanes import NOWHERE, PAST_END
 
@@ -41,15 +41,8 @@ class Program:
 
     def locate(self, code_object_ids: Ints, addresses: Ints) -> Ints:
         """The first instruction at or after each PC that can leave a record, or `NOWHERE`."""
-        if not len(addresses):
-            return ints([])
-        order = np.lexsort((addresses, code_object_ids))
-        ids, addresses = code_object_ids[order], addresses[order]
-        is_new = np.append(True, (np.diff(ids) != 0) | (np.diff(addresses) != 0))
-        distinct = zip(ids[is_new].tolist(), addresses[is_new].tolist(), strict=True)
-        numbers = np.empty_like(order)
-        numbers[order] = ints([self._reach(*pc) for pc in distinct])[np.cumsum(is_new) - 1]
-        return numbers
+        pcs, rows = distinct_pcs(code_object_ids, addresses)
+        return ints([self._reach(*pc) for pc in pcs])[rows]
 
     def pcs(self, numbers: np.ndarray) -> tuple[Ints, Ints]:
         """The code object id and address of each instruction; (0, 0) for `NOWHERE`."""
@@ -119,6 +112,23 @@ class Program:
         self.texts += texts
         self._loaded.append((first, function))
         return first, function
+
+
+def distinct_pcs(code_object_ids: Ints, addresses: Ints) -> tuple[list[tuple[int, int]], Ints]:
+    """The PCs that occur, sorted, and which each row has. Rows mostly repeat the one before."""
+    runs = np.flatnonzero(_differs(code_object_ids, addresses))
+    order = runs[np.lexsort((addresses[runs], code_object_ids[runs]))]
+    ids, offsets = code_object_ids[order], addresses[order]
+    is_new = _differs(ids, offsets)
+    of_run = (np.cumsum(is_new) - 1)[np.argsort(order)]
+    pcs = list(zip(ids[is_new].tolist(), offsets[is_new].tolist(), strict=True))
+    return pcs, np.repeat(of_run, np.diff(runs, append=len(addresses)))
+
+
+def _differs(ids: Ints, addresses: Ints) -> Flags:
+    differs = np.ones(len(ids), np.bool_)
+    differs[1:] = (ids[1:] != ids[:-1]) | (addresses[1:] != addresses[:-1])
+    return differs
 
 
 def _must_match(mnemonic: str) -> int:

@@ -12,12 +12,12 @@ import numpy as np
 from wavelane.codeobj.library import Library
 from wavelane.codeobj.names import full_name
 from wavelane.diagnostics import Diagnostics
-from wavelane.model import Coded, Flags, Ints, ints
+from wavelane.model import Coded, Flags, Ints
 from wavelane.readers.att.scope import Scope
 from wavelane.sqtt.decode import Batch, Decoder
 from wavelane.sqtt.outline import Outline
 from wavelane.sqtt.overview import Overview
-from wavelane.sqtt.program import Program
+from wavelane.sqtt.program import Program, distinct_pcs
 from wavelane.sqtt.stream import Buffer
 from wavelane.sqtt.survey import Survey
 from wavelane.threads import usable_cores
@@ -205,14 +205,9 @@ class Engine(ABC):
 
     def kernel_names(self, entries: dict[str, Ints]) -> Coded:
         """The full kernel name for each row's `code_object_id` and `address`."""
-        ids, by_id = np.unique(entries["code_object_id"], return_inverse=True)
-        addresses, by_address = np.unique(entries["address"], return_inverse=True)
-        pairs, codes = np.unique(by_id * len(addresses) + by_address, return_inverse=True)
-        pcs = zip(*np.divmod(pairs, max(len(addresses), 1)), strict=True)
-        names = Coded.each(
-            [self.dispatch.kernel_at(int(ids[i]), int(addresses[a])) for i, a in pcs]
-        )
-        return Coded(names.texts, ints(names.codes[codes]))
+        pcs, rows = distinct_pcs(entries["code_object_id"], entries["address"])
+        names = Coded.each([self.dispatch.kernel_at(*pc) for pc in pcs])
+        return Coded(names.texts, names.codes[rows])
 
 
 class RawEngine(Engine):

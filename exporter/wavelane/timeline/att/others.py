@@ -1,6 +1,6 @@
 """Draw waves by their starts and ends alone, and counters of how many are resident."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from wavelane.timeline.att.labels import add_kernel_labels, wave_columns
 from wavelane.timeline.att.rows import flat_regions
 from wavelane.timeline.att.tracks import FlatTracks
 
+_PORTION_STAYS = 1 << 16
 _MAX_SAMPLES = 4000
 """Per counter track. With more changes than that, a sample is the peak of its stretch."""
 
@@ -31,7 +32,7 @@ def draw_lifetimes(
     more: Sequence[Column] = (),
 ) -> None:
     """A slice for each chosen stay. `more` are further annotations, with a row for every stay."""
-    for _, rows in _by_unit(engine, chosen):
+    for rows in _in_portions(engine, chosen):
         stays = {name: column[rows] for name, column in engine.survey.stays.items()}
         kernels = engine.kernel_names(stays)
         first = add_kernel_labels(sink, kernels, np.arange(len(kernels.texts)))
@@ -53,17 +54,31 @@ def draw_occupancy(
         sink.add_samples(_resident(tracks.others(engine), begin[in_total], end[in_total]))
 
 
-def _by_unit(engine: Engine, chosen: Flags) -> list[tuple[int, Ints]]:
+def _by_unit(engine: Engine, chosen: Flags) -> Iterator[tuple[int, Ints]]:
     cus = engine.survey.stays["cu"]
-    used = np.flatnonzero(np.bincount(cus[chosen])).tolist()
-    return [(cu, np.flatnonzero(chosen & (cus == cu))) for cu in used]
+    for cu in np.flatnonzero(np.bincount(cus[chosen])).tolist():
+        yield cu, np.flatnonzero(chosen & (cus == cu))
+
+
+def _in_portions(engine: Engine, chosen: Flags) -> Iterator[Ints]:
+    """The stays of whole slots, a bounded number at a time."""
+    stays = engine.survey.stays
+    for _, rows in _by_unit(engine, chosen):
+        slot = stays["simd"][rows] << 8 | stays["slot"][rows]
+        portion = (np.cumsum(np.bincount(slot)) // _PORTION_STAYS)[slot]
+        for number in np.unique(portion):
+            yield rows[portion == number]
 
 
 def _resident(track: int, begin: Ints, end: Ints) -> Samples:
-    begin, end = np.sort(begin), np.sort(np.maximum(end, begin))
-    time = np.sort(np.concatenate((begin, end)), kind="stable")
-    time = time[np.diff(time, prepend=-1) != 0]
-    waves = begin.searchsorted(time, "right") - end.searchsorted(time, "right")
+    """It sorts the columns in place, since they can hold millions of stays."""
+    np.maximum(end, begin, out=end).sort()
+    begin.sort()
+    time = np.concatenate((begin, end))
+    time.sort(kind="stable")
+    time = time[np.append(True, time[1:] != time[:-1])]
+    waves = begin.searchsorted(time, "right")
+    waves -= end.searchsorted(time, "right")
     if len(time) > _MAX_SAMPLES:
         kept = np.unique(time.searchsorted(np.linspace(time[0], time[-1], _MAX_SAMPLES)))
         time, waves = time[kept], np.maximum.reduceat(waves, kept)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wavelane import jit
-from wavelane.intrinsics import unsigned
+from wavelane.intrinsics import prefetch_after, unsigned
 from wavelane.model import OPEN, Flags, Ints
 from wavelane.timeline.att.labels import CATEGORIES, UNUSED, WANTED
 from wavelane.timeline.att.styles import LONG_STALL_CYCLES, Activity
@@ -46,6 +46,7 @@ def prepare(
         )
         for index in range(len(own)):
             look = _look(looks, own[index])
+            prefetch_after(own[index])
             if look.label == UNUSED:
                 look.label = WANTED
                 wanted += 1
@@ -124,6 +125,7 @@ def lay_out(
         row = _put(canvas, row, start, end, _WAVE_DEPTH, wave_labels[index], entry)
         for at in range(len(own)):
             record, look = own[at], _look(looks, own[at])
+            prefetch_after(record)
             time, duration, stall = record.time, record.duration, record.stall
             begins = min(max(time, clock), limit)
             room = min(own[unsigned(at + 1)].time, limit) if at + 1 < len(own) else limit

@@ -38,7 +38,7 @@ class Overlay:
         self._rows, self._sites = Rows(sink, tracks, engine), Sites(engine.dispatch)
         self._least_records = 1 if detailed else _RECORDS_PER_SLICE
         self._loops, self._typical = Loops(self._sites, self._least_records), Typical()
-        workgroups = find_workgroups(engine.survey)
+        workgroups = find_workgroups(engine.survey, traced_only=True)
         self._barriers = Barriers(self._sites, workgroups, engine)
         self._waits, self._issues = Waits(self._sites), Issues(self._sites, engine)
         self._has_pipes = detailed and has_whole_simds(engine)
