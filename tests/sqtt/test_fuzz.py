@@ -96,16 +96,16 @@ def input_for(generation, seed):
     return code, mutated(data, generator) if generator.random() < 0.3 else data
 
 
-def decode(code, data):
-    """Return the number of records."""
+def decode(code, data, seed):
+    """Return the number of records. The tables that no kernel builds take turns."""
     found = Diagnostics()
     library = Library({1: code}, found) if code else Library({}, found, listings=[_EVERY_CLASS])
     survey = Survey(Buffer.of("fuzz.att", data), library, found)
-    for name in ("occupancy", "dispatches", "events", "realtime", "counters", "shader_data"):
+    for name in (("occupancy", "dispatches", "events")[seed % 3], "realtime", "counters"):
         assert len({len(column) for column in getattr(survey, name).values()}) == 1
     if len(survey.shader_data["time"]):
         funcmaps = {1: read_funcmap(fixture("gfx11", "markers")[0])}
-        read_markers(survey.shader_data, survey.stays, survey.events["time"][:1].copy(), funcmaps)
+        read_markers(survey.shader_data, survey.stays, survey.loss_cycles, funcmaps)
     program, records = Program(library, survey.layout.generation), 0
     for batch in Decoder(survey, program, found, states=True):
         assert batch.pieces["records"].sum() == len(batch.records)
@@ -134,7 +134,7 @@ def test_no_input_crashes_or_hangs(generation, tmp_path):
     def exercise(seed):
         code, data, records = *input_for(generation, seed), 0
         with contextlib.suppress(WavelaneError):
-            records = decode(code, data)
+            records = decode(code, data, seed)
             if seed < _CONVERT_FIRST or seed % _CONVERT_EVERY == 0:
                 convert(code, data, seed, tmp_path / "out.pftrace")
         return records

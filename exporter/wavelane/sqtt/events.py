@@ -80,9 +80,16 @@ def _in_order(parts: list[Ints]) -> Table:
 
 
 def _global(tokens: Tokens, event: Event) -> Ints:
-    return np.array(np.broadcast_arrays(tokens["position"], tokens["time"], event, 0, 0, 0, 0))
+    return _rows(tokens["position"], tokens["time"], event)
 
 
 def _of_pipe(writes: Writes, event: Ints | Event, flags: Ints | int, payload: Ints | int) -> Ints:
-    columns = (writes.position, writes.time, event, writes.me, writes.pipe, flags, payload)
-    return np.array(np.broadcast_arrays(*columns))
+    return _rows(writes.position, writes.time, event, writes.me, writes.pipe, flags, payload)
+
+
+def _rows(position: Ints, *others: Ints | int) -> Ints:
+    """The first of `_COLUMNS`. The rest are 0."""
+    rows = np.zeros((len(_COLUMNS), len(position)), np.int64)
+    for row, column in zip(rows, (position, *others), strict=False):
+        row[:] = column
+    return rows

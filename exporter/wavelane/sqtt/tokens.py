@@ -144,7 +144,7 @@ class Layout:
 
 
 def of_kind(tokens: Tokens, *kinds: Kind) -> Tokens:
-    return tokens.compress(np.isin(np.arange(len(Kind)), kinds)[tokens["kind"]])
+    return tokens.compress(kind_mask(*kinds) >> tokens["kind"] & 1)
 
 
 def kind_mask(*kinds: Kind) -> int:
