@@ -1,6 +1,8 @@
 """What holds for every token stream."""
 
+import dataclasses
 import os
+import random
 import subprocess
 import sys
 
@@ -8,8 +10,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import wavelane
+from fixtures.build import BUFFER_NAME, RECIPES, simulate
 from fixtures.script import LAYOUTS, assemble
 from tests.corpus import FIXTURES, REPOSITORY
+from tests.fuzzing import fuzz
+from tests.perfetto.engine import query
 from tests.sqtt.harness import GENERATIONS, PRELUDE, Decoded
 from tests.sqtt.streams import CODE, random_stream
 from wavelane.sqtt import decode, lanes, stream
@@ -71,6 +77,53 @@ def test_records_do_not_depend_on_batches(generation, seed, block_tokens):
     data = random_stream(generation, seed)
     pieces = in_small_steps(data, CODE, block_tokens, 64)
     assert pieces.timeline(states=True) == Decoded(None, data, CODE).timeline(states=True)
+
+
+_DRAWN = (
+    """with notes as (
+           select arg_set_id, group_concat(key || '=' || display_value) notes from args group by 1)
+       select t.name track, ts, dur, depth, s.name, category, notes
+       from slice s join track t on t.id = track_id left join notes using (arg_set_id)
+       order by 1, 2, 3, 4, 5, 6, 7""",
+    "select name, ts, value from counter join track t on t.id = track_id order by 1, 2, 3",
+)
+
+
+def random_launches(generator):
+    """A simulated dispatch for each generation."""
+    files = {}
+    for name in ("demo", "gfx10", "gfx11", "gfx12"):
+        recipe, workgroups, trips = RECIPES[name], generator.randint(1, 3), generator.randint(1, 8)
+        launch = dataclasses.replace(recipe.launch, workgroups=workgroups, trips=trips)
+        image = (FIXTURES / name / recipe.code_object_name).read_bytes()
+        files[f"{name}/{recipe.code_object_name}"] = image
+        files[f"{name}/{BUFFER_NAME}"] = simulate(image, recipe._replace(launch=launch))[1]
+    return files
+
+
+def test_results_do_not_depend_on_batches_or_jobs(tmp_path):
+    def results(files, jobs):
+        with wavelane.load(files) as capture:
+            wavelane.convert(capture, trace := tmp_path / "t.pftrace", jobs=jobs, wave_states=True)
+            tables = [capture.table(name).to_pydict() for name in ("waves", "instructions")]
+            report = wavelane.analyse(capture)
+        for finding in (it for kernel in report["kernels"] for it in kernel["findings"]):
+            del finding["look"]  # Which example it points at does follow the batches.
+        return *query(trace, *_DRAWN), *tables, report, trace.read_bytes()
+
+    def exercise(seed):
+        generator = random.Random(seed)
+        files = random_launches(generator)
+        *whole, whole_bytes = results(files, 1)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(decode, "BATCH_RECORDS", generator.randint(1, 500))
+            patch.setattr(stream, "BLOCK_TOKENS", generator.randint(65, 300))
+            *pieces, pieces_bytes = results(files, generator.randint(2, 8))
+            wavelane.convert(files, tmp_path / "one.pftrace", jobs=1, wave_states=True)
+        assert pieces == whole and (tmp_path / "one.pftrace").read_bytes() == pieces_bytes
+        return pieces_bytes != whole_bytes  # Which shows that the batches did differ.
+
+    assert fuzz(exercise, 1)
 
 
 @every_generation
