@@ -102,6 +102,7 @@ def test_no_instruction_is_guessed_after_lost_packets(generation):
     loss = (_LOST_UNTIL, _LOSSES.get(generation, "timestamp lost=1"), False)
     decoded = Decoded(generation, script_of([start, *move, loss, *later]), "v_a; v_lost; v_b")
     assert [line.split()[-1] for line in decoded.timeline()[1:]] == ["v_a", "?"]
+    assert decoded.problems == {"data_lost", "cut_short"}
 
 
 @every_generation

@@ -159,7 +159,8 @@ class Decoder:
     def _report(self, waves: NDArray[Any]) -> None:
         name, astray = self._survey.buffer.name, waves["misfit"] > 0
         self._diagnostics.add(problems.CODE_MISMATCH, name, astray.sum())
-        self._diagnostics.add(problems.CODE_MISSING, name, waves["unplaced"][~astray].sum())
+        without_code = waves["unplaced"] - waves["adrift"]
+        self._diagnostics.add(problems.CODE_MISSING, name, without_code[~astray].sum())
 
 
 @jit.kernel

@@ -21,8 +21,9 @@ RECORD_RING = 1 << 17
 STATE_RING = 1 << 18
 NOWHERE = -1
 """In place of an instruction's number: the program counter is not known."""
-PAST_END = -4
-"""In place of an instruction's number: the code says that the wave has ended."""
+PAST_END, ADRIFT = -4, -5
+"""In place of the next instruction: the code says that the wave has ended; the trace does not say
+where the wave is."""
 AT_ENTRY = -1
 """In place of an address: wherever the wave was launched."""
 
@@ -47,7 +48,7 @@ WAVE = jit.struct(
     "lane cu simd slot position begin end complete contexts me pipe workgroup number",
     "first_index",  # Of its very first record.
     "cursor misses credit previous_end",  # The stitcher's place.
-    "instructions unplaced states_end",  # Totals of what was handed on.
+    "instructions unplaced adrift states_end",  # Totals of what was handed on.
     "misfit",  # Its first record that did not fit the code, counted from 1. 0 is none.
     records=SPAN,
     states=SPAN,
@@ -139,7 +140,7 @@ def switch(lane: jit.Struct, state: int, time: int) -> None:
 @jit.inline
 def _new_anchor(lane: jit.Struct, index: int) -> None:
     anchor = lane.anchors[lane.wave.anchors.top % RECORD_RING]
-    anchor.index, anchor.instruction = index, NOWHERE
+    anchor.index, anchor.instruction = index, ADRIFT
     lane.wave.anchors.top += 1
 
 
@@ -189,8 +190,8 @@ def open_wave(lane: jit.Struct, token: jit.Struct, cu: int, simd: int, slot: int
     wave.begin = wave.end = wave.previous_end = wave.states_end = token.time
     wave.complete = wave.contexts = wave.me = wave.pipe = wave.workgroup = 0
     wave.misses = wave.credit = 0
-    wave.instructions = wave.unplaced = wave.misfit = 0
-    wave.number = wave.cursor = NOWHERE
+    wave.instructions = wave.unplaced = wave.adrift = wave.misfit = 0
+    wave.number, wave.cursor = NOWHERE, ADRIFT
     wave.first_index = wave.records.first = lane.untyped = wave.records.top
     wave.states.first = wave.states.top
     wave.anchors.first = lane.unfilled = wave.anchors.top

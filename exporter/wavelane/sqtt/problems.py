@@ -31,7 +31,8 @@ WAVE_WITHOUT_END = Problem(
 )
 WAVE_WITHOUT_START = Problem(
     "wave_without_start",
-    "Waves were already running when the trace began, so their start and kernel are unknown.",
+    "Waves were already running when the trace began, so their start and kernel are unknown, "
+    "and their instructions have no PC.",
     loses_data=False,
 )
 TRACER_STALLED = Problem(

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from wavelane import jit
 from wavelane.intrinsics import copy_record, prefetch_after, seldom, unsigned
 from wavelane.sqtt.classes import Class
-from wavelane.sqtt.lanes import NOWHERE, PAST_END, REACH, RECORD_RING, end_of, record_at
+from wavelane.sqtt.lanes import ADRIFT, NOWHERE, PAST_END, REACH, RECORD_RING, end_of, record_at
 from wavelane.sqtt.program import COUNTED_WAIT
 from wavelane.sqtt.records import Category
 
@@ -94,7 +94,7 @@ def _resolve(
     if category == Category.CONTEXT:
         return NOWHERE
     if category == Category.UNTYPED:  # The trace ends here, which is no fault of the code.
-        wave.cursor = NOWHERE
+        wave.cursor = ADRIFT
         return NOWHERE
     if kind == Class.BARRIER_WAIT:
         if waits_may_be_silent and _wait_is_silent(lane, wave, index, code):
@@ -219,7 +219,7 @@ def stitch(
                 if record.category == Category.UNTYPED:
                     out[count].stall = 0
                 elif at < 0 and record.category != Category.CONTEXT:
-                    wave.unplaced += 1
+                    wave.unplaced, wave.adrift = wave.unplaced + 1, wave.adrift + (at == ADRIFT)
                     if at == PAST_END:
                         _note_misfit(wave, index)
                 wave.previous_end = end_of(record)
