@@ -254,7 +254,7 @@ def test_a_console_that_knows_only_ascii_gets_the_text(cli, monkeypatch, argumen
         ("report run --format h", "html"),
         ("convert -o de", "demo"),
         ("info de", "demo"),
-        ("convert --tree de", "demo"),
+        ("convert --align-start de", "demo"),
         ("diff before de", "demo"),
     ],
 )
@@ -266,6 +266,12 @@ def test_bash_completes_commands_flags_values_and_files(cli, demo, line, offered
     """
     run = subprocess.run(["bash"], input=script, capture_output=True, encoding="utf-8", check=True)
     assert sorted(run.stdout.split()) == offered.split()
+
+
+def test_the_zsh_script_binds_the_function_that_it_defines(cli):
+    script = cli("completion", "zsh").out
+    binding, function, program = script.split()[-3:]
+    assert (binding, program) == ("compdef", "wavelane") and f"\n{function}() {{" in script
 
 
 @functools.cache

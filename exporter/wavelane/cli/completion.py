@@ -5,6 +5,9 @@ from typing import Literal
 from wavelane.cli import console
 from wavelane.cli.app import app
 
+_ZSH_BINDING = "compdef _cyclopts_wavelane wavelane\n"
+"""Without it, the script works only from a file on $fpath that has the function's name."""
+
 
 def command(shell: Literal["bash", "zsh", "fish"], /) -> None:
     """Print the script that completes commands, options and their values in a shell.
@@ -16,4 +19,4 @@ def command(shell: Literal["bash", "zsh", "fish"], /) -> None:
     shell
         The shell to write the script for.
     """
-    console.emit(app.generate_completion(shell=shell) + "\n")
+    console.emit(app.generate_completion(shell=shell) + "\n" + _ZSH_BINDING * (shell == "zsh"))

@@ -14,6 +14,11 @@ from wavelane.timeline.att.options import Analyses, Detail
 if TYPE_CHECKING:
     from wavelane.api.capture import Capture
 
+    Switch = bool | None
+    """None leaves it to the settings file."""
+else:
+    Switch = bool  # Cyclopts' completion scripts would expect a value after an optional one.
+
 Inputs = Annotated[
     list[Path],
     Parameter(help="Capture folders, files, or .zip and .tar.gz archives.", name="INPUT"),
@@ -61,7 +66,7 @@ class Filters:
     """DOMAIN=REGEX: annotate only these with their call stack."""
     counters: list[str] | None = None
     """NAME or NAME:device=N: only these hardware counters."""
-    annotations: Annotated[bool | None, Parameter(negative="--no-annotations")] = None
+    annotations: Annotated[Switch, Parameter(negative="--no-annotations")] = None
     """Write arguments and other details on each slice. On by default."""
     start: str | None = None
     """Nanoseconds as stored, or a share such as 25%."""
@@ -71,19 +76,19 @@ class Filters:
     """Start where this marker first does."""
     end_marker: str | None = None
     """End where this marker last does."""
-    inclusive: Annotated[bool | None, Parameter(negative="--no-inclusive")] = None
+    inclusive: Annotated[Switch, Parameter(negative="--no-inclusive")] = None
     """Keep a record that has only one end in the window. On by default."""
-    group_by_queue: bool | None = None
+    group_by_queue: Switch = None
     """A row per hardware queue. This is the default."""
-    group_by_stream: bool | None = None
+    group_by_stream: Switch = None
     """A row per HIP stream."""
-    kernel_rename: bool | None = None
+    kernel_rename: Switch = None
     """Name each kernel after the marker range around its launch."""
     agent_index_value: Literal["absolute", "relative", "type-relative"] | None = None
     """How GPUs are numbered. By default type-relative: GPU 0 is the first."""
     align_marker: str | None = None
     """Shift the inputs so that this marker starts at once in all."""
-    align_start: bool | None = None
+    align_start: Switch = None
     """Shift the inputs so that they start together."""
     offset: list[str] | None = None
     """INPUT=TIME: shift one input, as in rank1.db=-2.5ms."""
