@@ -2,6 +2,7 @@
 
 import functools
 import json
+import operator
 import re
 
 NUMBERS = [-1, 0, 1, 2, 7, 255, 2**31, 2**32, 2**53 + 1, 2**62, 2**63 - 1, -(2**63)]
@@ -29,17 +30,18 @@ def _words(text):
 
 
 def of_json(choose, text):
-    """A value on one of the lines is replaced or removed, or else the text is damaged."""
+    """Values are removed or replaced, mostly by their own type, or else the text is damaged."""
     if choose.random() < 0.25:
         return of_text(choose, text)
-    parent = lines = list(map(json.loads, text.splitlines()))
-    *steps, key = choose.choice(_paths(text))
-    for step in steps:
-        parent = parent[step]
-    if choose.random() < 0.2:
-        del parent[key]
-    else:
-        parent[key] = choose.choice(_JSON_VALUES)
+    lines, paths = list(map(json.loads, text.splitlines())), _paths(text)
+    for at in sorted(choose.sample(range(len(paths)), 3), reverse=True):  # So that paths hold.
+        *steps, key = paths[at]
+        parent = functools.reduce(operator.getitem, steps, lines)
+        alike = [it for it in _JSON_VALUES if type(it) is type(parent[key])]
+        if choose.random() < 0.1:
+            del parent[key]
+        else:
+            parent[key] = choose.choice(choose.choice([alike, alike, _JSON_VALUES]))
     return "\n".join(map(json.dumps, lines)).encode()
 
 
