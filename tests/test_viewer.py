@@ -1,24 +1,18 @@
 """`wavelane open`, against the real UI served offline."""
 
 import contextlib
-import functools
 import http.client
 import os
-import shutil
 import socket
 import subprocess
 import sys
-import threading
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from tests.corpus import FIXTURES
-from tests.perfetto.engine import PERFETTO_DIST
 
-CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium")
+pytest_plugins = ["tests.browser"]
 LOADED = "() => window.app?.trace && !app.isLoadingTrace"
 COUNT = """async () => {
     const result = await app.trace.engine.query(
@@ -57,29 +51,6 @@ def wavelane_open(*arguments, **environment):
             run.terminate()  # Not SIGINT, which a test run in the background hands down ignored.
             messages.append(run.communicate()[1])
     assert "Traceback" not in messages[0]
-
-
-@pytest.fixture
-def ui():
-    handler = functools.partial(SimpleHTTPRequestHandler, directory=PERFETTO_DIST)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
-
-
-@pytest.fixture
-def page():
-    if not CHROMIUM:
-        pytest.skip("needs Chromium")
-    with sync_playwright() as playwright:
-        offline = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        context = playwright.chromium.launch(executable_path=CHROMIUM, args=offline).new_context(
-            service_workers="block"
-        )
-        context.set_default_timeout(120_000)
-        context.route_web_socket("**", lambda socket: socket.close())
-        yield context.new_page()
 
 
 @pytest.fixture

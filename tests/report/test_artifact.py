@@ -1,19 +1,9 @@
 """The artifact folder, and its page in Chromium."""
 
-import functools
-import os
-import shutil
-import threading
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-
-import pytest
-from playwright.sync_api import sync_playwright
-
 from tests.analysis.support import PLANTED
 from tests.corpus import FIXTURES
-from tests.perfetto.engine import PERFETTO_DIST
 
-CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium")
+pytest_plugins = ["tests.browser"]
 DEMO = FIXTURES / "demo"
 
 
@@ -47,29 +37,6 @@ def test_an_earlier_artifact_is_a_base(cli, tmp_path):
     assert cli("artifact", slow, "-o", "new", "--fail-above", "5").status == 2
 
 
-@pytest.fixture
-def page():
-    """A page that can reach files and loopback only, and in which no script may fail."""
-    if not CHROMIUM:
-        pytest.skip("needs Chromium")
-    offline = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=offline)
-        page, errors = browser.new_context(service_workers="block").new_page(), []
-        page.on("pageerror", lambda error: errors.append(error))
-        yield page
-        assert not errors
-
-
-@pytest.fixture
-def perfetto():
-    handler = functools.partial(SimpleHTTPRequestHandler, directory=PERFETTO_DIST)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/"
-        server.shutdown()
-
-
 def test_the_report_page_ties_source_to_isa_and_zooms(cli, tmp_path, page):
     cli("report", DEMO, "--source-root", FIXTURES, "-o", "report.html")
     requests = []
@@ -87,8 +54,8 @@ def test_the_report_page_ties_source_to_isa_and_zooms(cli, tmp_path, page):
     assert frame.bounding_box()["width"] > 5 * before
 
 
-def test_the_button_opens_the_trace_from_a_downloaded_folder(cli, tmp_path, page, perfetto):
-    cli("artifact", DEMO, "-o", "profile", "--ui", perfetto)
+def test_the_button_opens_the_trace_from_a_downloaded_folder(cli, tmp_path, page, ui):
+    cli("artifact", DEMO, "-o", "profile", "--ui", ui)
     page.goto((tmp_path / "profile/index.html").as_uri())
     with page.expect_popup() as popup:
         page.click("#open")
