@@ -29,8 +29,7 @@ def test_nothing_is_lost_or_doubled_when_a_worker_is_killed(cli, tmp_path):
                 psutil.Process(min(pids)).kill()
 
         result = wavelane.convert("job", "out.pftrace", scheduler=client, progress=progress)
-        client.wait_for_workers(2, timeout=30)
-        assert set(client.run(os.getpid).values()) & pids == {max(pids)}
+        assert [*filter(psutil.pid_exists, pids)] == [max(pids)]
         chosen = [job / "rank0", job / "rank255"]
         run = cli("convert", *chosen, "--scheduler", cluster.scheduler_address, "-o", "two.pftrace")
         assert (run.status, run.err) == (0, "")

@@ -50,7 +50,19 @@ def test_a_full_matrix_pipe_and_a_busy_gpu_are_not_blamed():
 def test_the_schemas_are_those_of_the_types(name, kind):
     stored = schema(name)
     assert stored.pop("$schema") == "https://json-schema.org/draft/2020-12/schema"
-    assert stored == msgspec.json.schema(kind)
+    assert normalised(stored) == normalised(msgspec.json.schema(kind))
+
+
+def normalised(schema):
+    """Releases of msgspec differ in the indents of descriptions and the order of alternatives."""
+
+    def tidy(node):
+        if isinstance(text := node.get("description"), str):
+            node["description"] = text.split()
+        node.get("anyOf", []).sort(key=str)
+        return node
+
+    return json.loads(json.dumps(schema), object_hook=tidy)
 
 
 def test_outputs_follow_their_schemas():
