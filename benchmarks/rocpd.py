@@ -1,9 +1,11 @@
 """Convert a rocpd database of linked calls and kernels, beside a script on `perfetto`'s builder.
 
-Run: python benchmarks/rocpd.py [LAUNCHES] [--no-baseline]. Each converter gets a new process.
+Run: python benchmarks/rocpd.py [LAUNCHES] [--no-baseline | --json]. Each converter gets a new
+process. With --json, wavelane alone converts such launches from rocprofv3's JSON.
 """
 
 import contextlib
+import json
 import os
 import sqlite3
 import subprocess
@@ -54,6 +56,37 @@ def build(path: Path, launches: int) -> None:
                 select 7, {start} + 5000, {start} + 25000, {launches} + i, 1, 1 + i % 100, i,
                     i % 4, i % 4, 0, 1024, 256, 1, 1, 65536, 1, 1 from n;
         """)
+
+
+def build_json(path: Path, launches: int) -> None:
+    def record(kind: int, at: int, delay_ns: int, length_ns: int) -> dict:
+        start, link = 10**15 + 10_000 * at + delay_ns, {"internal": at + 1, "external": 0}
+        times = {"start_timestamp": start, "end_timestamp": start + length_ns}
+        return {"kind": kind, "operation": 0, "thread_id": 7, "correlation_id": link, **times}
+
+    def call(at: int) -> dict:
+        values = {"args": hex(at % 5000 * 64), "bytes": str(at % 64), "grid": "{z=1, y=1, x=256}"}
+        args = [{"type": "", "name": name, "value": it} for name, it in values.items()]
+        return record(0, at, 0, 3000) | {"args": args}
+
+    def kernel(at: int) -> dict:
+        info = {"agent_id": {"handle": 1}, "queue_id": {"handle": at % 4}, "dispatch_id": at}
+        info |= {"kernel_id": at % 100, "private_segment_size": 0, "group_segment_size": 1024}
+        info |= {f"{it}_size": {"x": 256, "y": 1, "z": 1} for it in ("workgroup", "grid")}
+        return record(1, at, 5000, 20_000) | {"dispatch_info": info}
+
+    kinds = ("HIP_RUNTIME_API", "KERNEL_DISPATCH")
+    process = {
+        "agents": [{"id": {"handle": 1}, "type": 2}],
+        "strings": {"buffer_records": [{"kind": it, "operations": ["launch"]} for it in kinds]},
+        "kernel_symbols": [{"kernel_id": at, "kernel_name": f"kernel{at}"} for at in range(100)],
+        "buffer_records": {"hip_api": ["RECORDS"], "kernel_dispatch": ["RECORDS"]},
+    }
+    *heads, tail = json.dumps({"rocprofiler-sdk-tool": [process]}).split('"RECORDS"')
+    with path.open("w") as file:
+        for head, make in zip(heads, (call, kernel), strict=True):
+            file.writelines(("," if at else head) + json.dumps(make(at)) for at in range(launches))
+        file.write(tail)
 
 
 def wavelane(source: Path, target: Path) -> None:
@@ -119,12 +152,14 @@ def measure(converter: str, source: Path) -> tuple[float, str]:
 
 def main(launches: str = "1000000", *flags: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        small, large = Path(scratch, "small.db"), Path(scratch, "large.db")
-        build(small, 100_000)  # Large enough to be read as the large one is.
+        small, large = Path(scratch, "small"), Path(scratch, "large")
+        write = build_json if "--json" in flags else build
+        write(small, 100_000)  # Large enough to be read as the large one is.
         measure("wavelane", small)  # Fills the cache of compiled kernels.
-        build(large, int(launches))
+        write(large, int(launches))
+        print(f"{large.stat().st_size / 1e6:.0f} MB to read")
         times = []
-        for converter in ("wavelane", "baseline")[: 1 if "--no-baseline" in flags else 2]:
+        for converter in ("wavelane", "baseline")[: 1 if flags else 2]:
             cpu_s, line = measure(converter, large)
             times.append(cpu_s)
             print(line, flush=True)

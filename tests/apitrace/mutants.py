@@ -34,14 +34,17 @@ def of_json(choose, text):
     if choose.random() < 0.25:
         return of_text(choose, text)
     lines, paths = list(map(json.loads, text.splitlines())), _paths(text)
-    for at in sorted(choose.sample(range(len(paths)), 3), reverse=True):  # So that paths hold.
+    chosen = choose.sample(range(len(paths)), choose.randint(1, 4))
+    for at in sorted(chosen, reverse=True):  # So that the other paths hold.
         *steps, key = paths[at]
         parent = functools.reduce(operator.getitem, steps, lines)
         alike = [it for it in _JSON_VALUES if type(it) is type(parent[key])]
-        if choose.random() < 0.1:
+        if (chance := choose.random()) < 0.05:
             del parent[key]
-        else:
-            parent[key] = choose.choice(choose.choice([alike, alike, _JSON_VALUES]))
+        elif chance < 0.15:
+            parent[key] = choose.choice(_JSON_VALUES)
+        elif not isinstance(parent[key], dict | list):
+            parent[key] = choose.choice(alike)
     return "\n".join(map(json.dumps, lines)).encode()
 
 
