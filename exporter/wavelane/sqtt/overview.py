@@ -94,7 +94,7 @@ class Overview(ABC):
         known = self.stays["position"]
         rows = known.searchsorted(positions)
         found = np.flatnonzero(known.searchsorted(positions, "right") > rows)
-        table, rows = {}, rows[found]
+        table, rows = Table(), rows[found]
         for name in names or self.stays:
             dtype = np.bool_ if self.stays[name].dtype == np.bool_ else np.int64
             table[name] = np.full(len(positions), -(name == "workgroup"), dtype)
