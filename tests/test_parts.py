@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import jsonschema
@@ -107,3 +108,15 @@ def test_the_bytes_do_not_depend_on_the_number_of_jobs(tmp_path, limit):
         return {path.name: path.read_bytes() for path in (tmp_path / str(jobs)).iterdir()}
 
     assert written(1) == written(4)
+
+
+@pytest.mark.parametrize("jobs", [1, 3])
+@pytest.mark.parametrize("per_input", [False, True])
+def test_no_more_threads_scan_than_there_are_jobs(demo, tmp_path, monkeypatch, jobs, per_input):
+    sizes = []
+    monkeypatch.setattr(
+        "wavelane.readers.att.trace.ThreadPoolExecutor",
+        lambda size: sizes.append(size) or ThreadPoolExecutor(size),
+    )
+    wavelane.convert(demo, tmp_path / "t.pftrace", jobs=jobs, per_input=per_input)
+    assert sizes == [1 if per_input else jobs]

@@ -6,12 +6,18 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from wavelane.diagnostics import WavelaneError
+
 Item = TypeVar("Item")
 _AHEAD = 2
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def thread_count(jobs: int | None) -> int:
+    """`jobs`, or by default the cores that this process may use."""
+    if jobs is not None and jobs < 1:
+        raise WavelaneError("--jobs takes at least 1.")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return jobs or cores or 1
 
 
 def ahead(items: Iterable[Item], jobs: int) -> Iterator[Item]:

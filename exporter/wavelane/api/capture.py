@@ -22,6 +22,7 @@ from wavelane.readers.att.tables import TABLES as DECODED_TABLES
 from wavelane.readers.att.tables import Columns
 from wavelane.readers.att.trace import Engine, engines_of
 from wavelane.readers.sources import Input, Sources, natural_key
+from wavelane.threads import thread_count
 
 if TYPE_CHECKING:
     import pyarrow
@@ -56,6 +57,7 @@ class Capture:
         code_objects: Sequence[str],
         api_options: filters.Options,
         settings_files: Sequence[Path],
+        jobs: int,
     ) -> None:
         self._sources, self._api_options, self._diagnostics = sources, api_options, Diagnostics()
         self._code_objects, self._settings_files = code_objects, settings_files
@@ -68,7 +70,7 @@ class Capture:
                 found = []
             if not found and not self._runs:
                 raise refusal.nothing_to_read(sources, self._found.refused)
-            self._dispatches = select_dispatches(found, choice)
+            self._dispatches = select_dispatches(found, choice, jobs)
             for dispatch in self._dispatches:
                 doctor.examine(dispatch, self._diagnostics)
             if any(file.named and not is_buffer(file) for file in sources.files):
@@ -194,12 +196,14 @@ def load(
     wave: Numbers = (),
     cycles: tuple[int | None, int | None] | None = None,
     code_objects: StrPath | Iterable[StrPath] = (),
+    jobs: int | None = None,
     **api_filters: Any,
 ) -> Capture:
     """Open captures: files, folders, archives, a file's bytes, or a mapping of names to bytes.
 
-    The named keywords choose within thread traces, as the flags of the same names do. Further
-    ones are the filters for API traces. Raises `WavelaneError` if nothing can be read.
+    The named keywords choose within thread traces, as the flags of the same names do, and `jobs`
+    threads read large buffers side by side. Further ones are the filters for API traces. Raises
+    `WavelaneError` if nothing can be read.
     """
     is_one = isinstance(inputs, str | os.PathLike | bytes | bytearray | memoryview | Mapping)
     if isinstance(code_objects, str | os.PathLike):
@@ -210,13 +214,14 @@ def load(
         raise WavelaneError(f"the cycles from {start} to {end} are no stretch of time.")
     scope = Scope(numbers(cu), numbers(simd), numbers(wave), start_cycles=start, end_cycles=end)
     choice = Choice(numbers(gpu), numbers(dispatch), kernel, numbers(se), scope)
-    api_options = filters.make_options(**api_filters)
+    api_options, threads = filters.make_options(**api_filters), thread_count(jobs)
     with refusal.reading():
         sources = Sources([inputs] if is_one else inputs)  # type: ignore[list-item, arg-type]
     settings = [
         Path(it) for key in ("config", "rocprof_sys_config") if (it := api_filters.get(key))
     ]
-    return Capture(sources, choice, [os.fspath(it) for it in code_objects], api_options, settings)
+    code = [os.fspath(it) for it in code_objects]
+    return Capture(sources, choice, code, api_options, settings, threads)
 
 
 def numbers(given: Numbers) -> tuple[int, ...]:

@@ -11,7 +11,7 @@ from wavelane.api.traces import DEFAULT_MAX_SLICES, write_perfetto
 from wavelane.diagnostics import Problem, WavelaneError
 from wavelane.output import refuse_inputs, replacing
 from wavelane.readers.sources import Input
-from wavelane.threads import usable_cores
+from wavelane.threads import thread_count
 from wavelane.timeline.att.options import Analyses, Detail, Options
 from wavelane.timeline.compose import Counts, Timeline
 from wavelane.timeline.parts import MIN_SLICES
@@ -60,12 +60,10 @@ def convert(
     The keywords are the flags of `wavelane convert`. Those not named here go to `load`, as do
     `inputs`. `progress` gets the fraction of the thread traces that is done, or of the ranks.
     """
-    _check(
-        {"format": format, "detail": detail, "clock": clock, "analyses": analyses},
-        shader_mhz,
-        max_slices,
-        jobs,
-    )
+    chosen: dict[str, str]
+    chosen = {"format": format, "detail": detail, "clock": clock, "analyses": analyses}
+    _check(chosen, shader_mhz, max_slices)
+    threads = thread_count(jobs)
     if per_input or scheduler is not None:
         if format != "perfetto":
             raise WavelaneError("a trace per rank is a Perfetto trace.\nLeave out --format.")
@@ -73,14 +71,16 @@ def convert(
         look = {"detail": detail, "clock": clock, "shader_mhz": shader_mhz, "tree": tree}
         look |= {"wave_states": wave_states, "source_lines": source_lines, "analyses": analyses}
         look |= {"max_slices": max_slices, "jobs": 1 if scheduler is None else jobs or 1}
-        where = (jobs or usable_cores()) if scheduler is None else scheduler
+        where = threads if scheduler is None else scheduler
         from wavelane.api.ranks import convert_each
 
         return convert_each(convert, inputs, Path(output), look, selection, where, progress)
     if isinstance(inputs, Capture) and selection:
         raise TypeError(f"give {', '.join(selection)} to load(), which made this Capture")
     opened = (
-        contextlib.nullcontext(inputs) if isinstance(inputs, Capture) else load(inputs, **selection)
+        contextlib.nullcontext(inputs)
+        if isinstance(inputs, Capture)
+        else load(inputs, jobs=threads, **selection)
     )
     with opened as capture, capture._reading():
         path, parts = Path(output), list[Path]()
@@ -95,7 +95,7 @@ def convert(
             capture._sources.as_named,
             in_ns=clock == "ns" or shader_mhz is not None,
             shader_mhz=shader_mhz,
-            jobs=jobs or usable_cores(),
+            jobs=threads,
             progress=progress or (lambda _: None),
         )
         for name in left_out:
@@ -164,7 +164,7 @@ def _write_rocpd(timeline: Timeline, path: Path, capture: Capture) -> Counts:
     return Counts(write_rocpd(timeline.runs, path, timeline.api_options, timeline.diagnostics))
 
 
-def _check(chosen: dict[str, str], mhz: float | None, max_slices: int, jobs: int | None) -> None:
+def _check(chosen: dict[str, str], mhz: float | None, max_slices: int) -> None:
     for name, value in chosen.items():
         if value not in (choices := get_args(_CHOICES[name])):
             raise WavelaneError(f"--{name} cannot be {value}.\nChoose from: {', '.join(choices)}.")
@@ -172,5 +172,3 @@ def _check(chosen: dict[str, str], mhz: float | None, max_slices: int, jobs: int
         raise WavelaneError("--shader-mhz takes 1 to 20,000, and is of no use with --clock cycles.")
     if max_slices and max_slices < MIN_SLICES:
         raise WavelaneError(f"--max-slices takes at least {MIN_SLICES:,}, or 0 for no limit.")
-    if jobs is not None and jobs < 1:
-        raise WavelaneError("--jobs takes at least 1.")

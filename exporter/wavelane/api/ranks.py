@@ -65,7 +65,7 @@ def _convert_rank(
     output: Path,
 ) -> Outcome:
     """The one function that both local threads and Dask's workers run."""
-    with load(inputs, **choice) as capture, capture._reading():
+    with load(inputs, jobs=look["jobs"], **choice) as capture, capture._reading():
         capture._api_options = replace(options, alignment=Alignment())  # It moves the overview.
         found = outlines(capture._runs, options)
         it = convert(capture, output, **look)

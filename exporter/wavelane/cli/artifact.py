@@ -40,16 +40,17 @@ def command(
     from wavelane.api.diff import reports_of
     from wavelane.api.report import REPORT_NAME
 
-    limits, selection, baseline = limits or Limits(), selection or Selection(), None
+    limits, selection, look = limits or Limits(), selection or Selection(), look or Look()
+    baseline = None
     if limits != Limits() and not base:
         raise WavelaneError("there is nothing to compare with.\nGive --base.")
-    with console.working() as progress, selection.load(inputs) as capture:
+    with console.working() as progress, selection.load(inputs, look.jobs) as capture:
         if base:
             gate, pairs = limits.gate(), limits.pairs()
             reports = reports_of(base, source_root, selection.keywords(), output / REPORT_NAME)
             baseline = Baseline(reports, pairs, gate)
         comparison = write_artifact(
-            capture, output, ui, source_root, baseline, progress, **asdict(look or Look())
+            capture, output, ui, source_root, baseline, progress, **asdict(look)
         )
     status = console.warn(capture.diagnostics, strict)
     console.say(f"Wrote {output}. Open {output / 'index.html'}.")

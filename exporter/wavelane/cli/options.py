@@ -124,10 +124,10 @@ class Selection:
             given["cycles"] = _window(self.cycles)
         return {name: value for name, value in given.items() if value is not None}
 
-    def load(self, inputs: list[Path]) -> "Capture":
+    def load(self, inputs: list[Path], jobs: int | None = None) -> "Capture":
         from wavelane.api.capture import load
 
-        return load(inputs, **self.keywords())
+        return load(inputs, jobs=jobs, **self.keywords())
 
 
 @Parameter(name="*", group=Group("Timeline", sort_key=1))

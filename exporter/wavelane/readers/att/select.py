@@ -25,7 +25,7 @@ class Choice:
     scope: Scope = field(default_factory=Scope)
 
 
-def select_dispatches(dispatches: Sequence[Dispatch], choice: Choice) -> list[Dispatch]:
+def select_dispatches(dispatches: Sequence[Dispatch], choice: Choice, jobs: int) -> list[Dispatch]:
     """File names decide first, so that a buffer which they rule out is never read."""
     if not dispatches and choice != Choice():
         raise WavelaneError(
@@ -35,7 +35,7 @@ def select_dispatches(dispatches: Sequence[Dispatch], choice: Choice) -> list[Di
     for dispatch in dispatches:
         dispatch.all_engines = sorted({engine.se for engine in dispatch.engines})
     chosen = _by_name(list(dispatches), choice)
-    scan_ahead(engines_of(chosen))
+    scan_ahead(engines_of(chosen), jobs)
     scopes = dict.fromkeys(chosen, choice.scope)
     if choice.kernel is not None:
         scopes = _by_kernel(chosen, choice.kernel, choice.scope)

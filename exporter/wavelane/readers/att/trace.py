@@ -20,7 +20,6 @@ from wavelane.sqtt.overview import Overview
 from wavelane.sqtt.program import Program, distinct_pcs
 from wavelane.sqtt.stream import Buffer
 from wavelane.sqtt.survey import Survey
-from wavelane.threads import usable_cores
 
 UNKNOWN_KERNEL = "unknown kernel"
 _LARGE_BYTES = 1 << 20
@@ -240,8 +239,8 @@ def engines_of(dispatches: Iterable[Dispatch]) -> list[Engine]:
     return sorted((e for dispatch in dispatches for e in dispatch.engines), key=lambda e: e.att)
 
 
-def scan_ahead(engines: Iterable[Engine]) -> None:
+def scan_ahead(engines: Iterable[Engine], jobs: int) -> None:
     """Scan the large buffers side by side."""
     large = [it for it in engines if isinstance(it, RawEngine) and it.size_bytes > _LARGE_BYTES]
-    with ThreadPoolExecutor(usable_cores()) as pool:
+    with ThreadPoolExecutor(jobs) as pool:
         list(pool.map(RawEngine.scan, large))
