@@ -290,3 +290,36 @@ def test_the_interpreter_writes_the_same_bytes_as_the_compiled_kernels(name, tmp
         check=True,
     )
     assert (tmp_path / "a.pftrace").read_bytes() == (tmp_path / "b.pftrace").read_bytes()
+
+
+@pytest.mark.parametrize("form", ["zip", "gztar"])
+@pytest.mark.parametrize(
+    "command", [["convert"], ["convert", "--per-input"], ["report"], ["diff", FIXTURES / "demo"]]
+)
+def test_no_output_replaces_the_archive_that_is_read(cli, command, form):
+    archive = Path(shutil.make_archive("run", form, FIXTURES / "demo"))
+    before = archive.read_bytes()
+    status, _, err = cli(*command, archive, "-o", archive)
+    assert status == 2 and "is an input" in err and archive.read_bytes() == before
+
+
+def test_linked_folders_are_read_once_and_never_lead_upwards(cli, demo):
+    shutil.copytree(FIXTURES / "gfx11", "job/rank0")
+    shutil.copytree(FIXTURES / "gfx12", "other")
+    for name, target in {"rank1": demo, "latest": "rank0", "loop": ".", "up": ".."}.items():
+        Path("job", name).symlink_to(target, target_is_directory=True)
+    traces = json.loads(cli("info", "job", "--json").out)["thread_traces"]
+    assert sorted(it["target"] for it in traces) == ["gfx1100", "gfx942"]
+
+
+def test_a_folder_that_cannot_be_listed_is_a_loss(cli, demo, monkeypatch):
+    def scandir(path, real=os.scandir):  # Permissions would not stop root.
+        if isinstance(path, str) and path.endswith("rank1"):
+            raise PermissionError(13, "Permission denied", path)
+        return real(path)
+
+    (closed := Path("demo", "rank1")).mkdir()
+    monkeypatch.setattr(os, "scandir", scandir)
+    status, _, err = cli("convert", "demo", "--strict")
+    assert status == 1 and f"{closed} (Permission denied)" in err
+    assert cli("convert", closed).err == f"error: cannot read {closed}: Permission denied.\n"

@@ -89,3 +89,13 @@ def test_a_database_converted_into_its_inputs_folder_is_noticed(cli):
     assert cli("convert", "job", "-o", "job/all.db").status == 0
     found = json.loads(cli("info", "job", "--json").out)["diagnostics"]
     assert "repeated_run" in json.dumps(found)
+
+
+@pytest.mark.parametrize("name", ["7_results.db-wal", "8_results.db"])
+def test_no_output_replaces_a_journal_or_a_damaged_database(name, cli, tmp_path):
+    folder = killed(tmp_path, "wal")
+    (folder / "8_results.db").write_bytes((folder / "7_results.db").read_bytes()[:5000])
+    before = contents(folder)
+    given = folder / "7_results.db" if name.endswith("wal") else folder
+    status, _, err = cli("convert", given, "-o", folder / name)
+    assert status == 2 and "is an input" in err and contents(folder) == before

@@ -70,6 +70,7 @@ class Capture:
                 found = []
             if not found and not self._runs:
                 raise refusal.nothing_to_read(sources, self._found.refused)
+            self._diagnostics.extend(sources.diagnostics)
             self._dispatches = select_dispatches(found, choice, jobs)
             for dispatch in self._dispatches:
                 doctor.examine(dispatch, self._diagnostics)
@@ -160,7 +161,9 @@ class Capture:
         yield from protection.capture_files(self._sources.files)
         yield from protection.code_files(self._code_objects)
         yield from self._settings_files
-        yield from (file for run in self._runs for file in run.files)
+        yield from self._sources.archives
+        read = [file for run in self._runs for file in run.files]
+        yield from protection.api_files(read, self._diagnostics)
 
     def _batches(self, name: str) -> Iterator[Columns]:
         if name in TABLES and self._dispatches:

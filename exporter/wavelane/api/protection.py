@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from wavelane.diagnostics import Diagnostics
+from wavelane.readers.apitrace.files import JOURNALS
+from wavelane.readers.apitrace.problems import UNREADABLE_FILE
 from wavelane.readers.att.description import CASE_FILE
 from wavelane.readers.att.ui_output.index import INDEX_FILE
 from wavelane.readers.sources import File
@@ -27,6 +30,14 @@ def capture_files(files: Sequence[File]) -> Iterator[Path]:
         yield from (
             it for it in beside if it.suffix.lower() in _FOUND_BESIDE or it.name == CASE_FILE
         )
+
+
+def api_files(read: Iterable[Path], diagnostics: Diagnostics) -> Iterator[Path]:
+    """A damaged trace counts too, as does the journal that holds a database's last records."""
+    damaged = [Path(it.file) for it in diagnostics if it.problem == UNREADABLE_FILE]
+    for path in (*read, *damaged):
+        yield path
+        yield from (Path(f"{path.resolve()}{suffix}") for suffix in JOURNALS)
 
 
 def code_files(code_objects: Iterable[str]) -> list[Path]:

@@ -9,11 +9,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from wavelane.diagnostics import WavelaneError
+from wavelane.diagnostics import Diagnostics, Problem, WavelaneError
 from wavelane.readers.archives import MAX_FILES, place, unpack_if_archive
 
 Input = str | os.PathLike[str] | bytes | bytearray | memoryview | Mapping[str, bytes]
 """A path; one file's bytes; or the bytes of several files by name."""
+UNREADABLE_FOLDER = Problem(
+    "unreadable_folder", "This folder cannot be listed, so any traces in it are left out."
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class Sources:
 
     def __init__(self, inputs: Iterable[Input]) -> None:
         self.names: list[str] = []
+        self.archives: list[Path] = []
+        self.diagnostics = Diagnostics()
         self._scratch: dict[Path, str] = {}
         self.close = weakref.finalize(self, _remove, self._scratch)
         found = {file.path.resolve(): file for given in inputs for file in self._expand(given)}
@@ -66,7 +71,7 @@ class Sources:
         path = Path(given)
         self.names.append(str(path))
         if path.is_dir():
-            return [File(str(found), found) for found in _walk(path)]
+            return [File(str(found), found) for found in self._walk(path)]
         if not path.is_file():
             cause = "is neither a file nor a folder" if path.exists() else "does not exist"
             raise WavelaneError(f"{path} {cause}.\nName a capture's folder, archive or files.")
@@ -76,7 +81,31 @@ class Sources:
         folder = unpack_if_archive(file.name, file.path, lambda: self._scratch_folder(file.name))
         if folder is None:
             return [file]
-        return [File(f"{file.name}/{p.relative_to(folder).as_posix()}", p) for p in _walk(folder)]
+        self.archives.append(file.path)
+        members = self._walk(folder)
+        return [File(f"{file.name}/{it.relative_to(folder).as_posix()}", it) for it in members]
+
+    def _walk(self, top: Path) -> Iterator[Path]:
+        """Regular files, less hidden folders and the `._` twins that macOS adds."""
+
+        def unlisted(error: OSError) -> None:
+            if error.filename == str(top):
+                raise error
+            self.diagnostics.add(UNREADABLE_FOLDER, error.filename, detail=error.strerror or "")
+
+        count, seen = 0, set(top.resolve().parents)  # No link leads in a circle, or above `top`.
+        for parent, folders, names in os.walk(top, onerror=unlisted, followlinks=True):
+            if (real := Path(parent).resolve()) in seen:
+                folders.clear()
+                continue
+            seen.add(real)
+            folders[:] = sorted(it for it in folders if not it.startswith((".", "__MACOSX")))
+            if (count := count + len(names)) > MAX_FILES:
+                raise WavelaneError(
+                    f"{top} holds over {MAX_FILES:,} files.\nName a smaller folder."
+                )
+            paths = (Path(parent, name) for name in names if not name.startswith("._"))
+            yield from (path for path in paths if path.is_file())
 
     def _scratch_folder(self, name: str) -> Path:
         folder = Path(tempfile.mkdtemp(prefix="wavelane-"))
@@ -88,17 +117,6 @@ def natural_key(name: str) -> list[str | int]:
     """Sorts `se2` before `se10`."""
     parts = re.split(r"([0-9]{1,30})", name)
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
-
-
-def _walk(folder: Path) -> Iterator[Path]:
-    """Regular files, less hidden folders and the `._` twins that macOS adds."""
-    count = 0
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
-        if (count := count + len(names)) > MAX_FILES:
-            raise WavelaneError(f"{folder} holds over {MAX_FILES:,} files.\nName a smaller folder.")
-        paths = (Path(parent, name) for name in names if not name.startswith("._"))
-        yield from (path for path in paths if path.is_file())
 
 
 def _remove(folders: Iterable[Path]) -> None:
