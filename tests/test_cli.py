@@ -323,3 +323,8 @@ def test_a_folder_that_cannot_be_listed_is_a_loss(cli, demo, monkeypatch):
     status, _, err = cli("convert", "demo", "--strict")
     assert status == 1 and f"{closed} (Permission denied)" in err
     assert cli("convert", closed).err == f"error: cannot read {closed}: Permission denied.\n"
+
+
+def test_a_trace_of_our_own_is_known_as_one(cli, demo):
+    assert cli("convert", demo).status == 0
+    assert "demo.pftrace is already a Perfetto trace" in cli("report", "demo.pftrace").err

@@ -4,6 +4,7 @@ import contextlib
 import json
 import shutil
 import sqlite3
+import zlib
 from pathlib import Path
 
 import pytest
@@ -99,3 +100,28 @@ def test_no_output_replaces_a_journal_or_a_damaged_database(name, cli, tmp_path)
     given = folder / "7_results.db" if name.endswith("wal") else folder
     status, _, err = cli("convert", given, "-o", folder / name)
     assert status == 2 and "is an input" in err and contents(folder) == before
+
+
+@pytest.mark.parametrize("write", [inputs.rocprofv3_csv, inputs.roctracer, inputs.rocprofv2_text])
+def test_gzipped_text_with_no_end_gives_its_rows_and_is_a_loss(write, tmp_path):
+    write(tmp_path)
+    whole, files = records(runs_of(tmp_path)), list(tmp_path.iterdir())
+    for file in files:
+        packer = zlib.compressobj(wbits=31)
+        file.write_bytes(packer.compress(file.read_bytes()) + packer.flush(zlib.Z_SYNC_FLUSH))
+    picture = Picture.of(tmp_path)
+    assert records(picture.runs) == whole
+    assert [it.problem.name for it in picture.diagnostics] == ["unreadable_file"] * len(files)
+
+
+def test_a_line_that_may_lack_digits_is_kept_with_a_warning(tmp_path):
+    path = tmp_path / "7_hip_api_trace.txt"
+    path.write_text("1000000:1000100 7:7 hipFree(ptr=0) :52")
+    picture = Picture.of(path)
+    assert "hipFree" in picture.names and picture.problems == {"open_last_row": 1}
+
+
+def test_a_gzipped_file_too_short_to_recognise_is_a_loss(tmp_path):
+    path = inputs.rocprofv3_json(inputs.rocprofv3_csv(tmp_path))
+    path.write_bytes(path.read_bytes()[:12])
+    assert Picture.of(tmp_path).problems == {"unreadable_file": 1}

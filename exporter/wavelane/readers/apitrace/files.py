@@ -1,11 +1,13 @@
 """Open an input, as text that may be gzipped or as a database, without ever changing it."""
 
 import contextlib
+import gzip
 import io
 import os
 import shutil
 import sqlite3
 import tempfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, cast
@@ -18,19 +20,29 @@ from wavelane.readers.apitrace import limits
 JOURNALS = ("-journal", "-wal")
 """How the names end of the files in which SQLite keeps unfinished work."""
 _INFLATE_ERROR = cast(type[Exception], isal_zlib.error)
-READ_ERRORS = (OSError, EOFError, _INFLATE_ERROR, sqlite3.Error)
+READ_ERRORS = (OSError, EOFError, _INFLATE_ERROR, zlib.error, sqlite3.Error)
 
 
 class _Inflated(io.RawIOBase):
     def __init__(self, packed: BinaryIO) -> None:
         self._packed, self._size_bytes = packed, 0
+        self.is_cut = False
         self._text = igzip.open(packed)  # type: ignore[no-untyped-call]
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        count: int = self._text.readinto1(buffer)
+        try:
+            count: int = self._text.readinto1(buffer)
+        except EOFError:  # Passing it on would drop all that the caller has read of its block.
+            if self.is_cut:
+                return 0
+            self.is_cut = True  # ISA-L withholds its own last block. The slower gzip gives it.
+            self._packed.seek(0)
+            self._text = gzip.open(self._packed)  # noqa: SIM115
+            self._text.seek(self._size_bytes)
+            return self.readinto(buffer)
         self._size_bytes += count
         if self._size_bytes > limits.ANY_INFLATION_BYTES:
             limits.INFLATION.check(self._size_bytes / self._packed.tell())
@@ -42,6 +54,12 @@ def opened(path: Path) -> Iterator[BinaryIO]:
     """The bytes of a file, unpacked if it is gzipped."""
     with path.open("rb") as file:
         yield io.BufferedReader(_Inflated(file)) if file.peek(2).startswith(b"\x1f\x8b") else file
+
+
+def is_cut(file: BinaryIO) -> bool:
+    """Whether an `opened` file, read to its end, was gzipped and ended too early."""
+    raw = getattr(file, "raw", None)
+    return isinstance(raw, _Inflated) and raw.is_cut
 
 
 @contextlib.contextmanager

@@ -5,9 +5,10 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
+from typing import BinaryIO
 
 from wavelane.diagnostics import WavelaneError
-from wavelane.readers.apitrace.files import READ_ERRORS, connect, opened, table_names
+from wavelane.readers.apitrace.files import READ_ERRORS, connect, is_cut, opened, table_names
 
 HEAD_BYTES = 2**16
 TEXT_BYTES = 2**20
@@ -44,6 +45,9 @@ class Header:
 
 _SUMMARY = "is a summary table, with durations but no timestamps. Give the trace of the same run."
 _GZIPPED_DATABASE = "is a gzipped database, which SQLite cannot read. Unpack it with gunzip."
+_PERFETTO = (
+    "is already a Perfetto trace. Show it with `wavelane open`, or give the profiler's own output."
+)
 _TABLES: dict[str, Format | str] = {
     "index kernelname": Format.ROCPROF_V1_CSV,
     "dispatch_id gpu_id": Format.ROCPROFV2_CSV,
@@ -73,8 +77,8 @@ _OPENINGS: dict[bytes, Format | str] = {
     rb"version https://git-lfs": "is a Git LFS pointer and not the file that it stands for. "
     "Fetch that with `git lfs pull`.",
     rb"(\xff\xfe|\xfe\xff)(.\0|\0.){8}": "is UTF-16 text. Save it as UTF-8.",
-    rb"\n.{2,4096}?\x82\x47\x7a\x76\xb2\x8d\x42\xba": "is already a Perfetto trace. Open it in "
-    "ui.perfetto.dev, or give the profiler's database, JSON or CSV.",  # Its synchronisation marker.
+    rb"\n.{2,4096}?\x82\x47\x7a\x76\xb2\x8d\x42\xba": _PERFETTO,  # Its synchronisation marker.
+    rb"\n.{1,3}\x92\x03.{1,3}\x78": _PERFETTO,  # Compressed packets, with which ours begin.
 }
 _LINES = {
     re.compile(rb'\d{6}(:\d+ (\d+:\d+ [\w_]|async-copy:)| \d+:\d+ [0-4]:\d+:")'): Format.ROCTRACER,
@@ -86,23 +90,29 @@ def recognise(path: Path) -> Format | str | None:
     """The format of a trace; for a look-alike, the rest of a sentence that starts with its name."""
     try:
         with opened(path) as file:
-            head = file.read(HEAD_BYTES).removeprefix(b"\xef\xbb\xbf")
-            if head.startswith(b"SQLite format 3\0"):
-                return _database(path) if file.seekable() else _GZIPPED_DATABASE
-            for opening, found in _OPENINGS.items():
-                if re.match(opening, head, re.DOTALL):
-                    return found
-            head, binary, _ = head.partition(b"\0")  # A crash can leave zeros after the text.
-            if re.match(rb'\s*(\{\s*"|\[\s*[\[{"])', head):
-                return None
-            if header := find_header(head):
-                return _table(header.names)
-            if not binary:
-                head += file.read(TEXT_BYTES)
+            if not (found := _by_content(path, file)) and is_cut(file):
+                raise EOFError("its gzip stream is cut short")
+            return found
     except READ_ERRORS as error:
         raise WavelaneError(f"{error}. Copy or record it again.") from error
     except UnicodeDecodeError as error:  # SQLite's complaint quotes the damaged bytes.
         raise WavelaneError("its schema is damaged. Copy or record it again.") from error
+
+
+def _by_content(path: Path, file: BinaryIO) -> Format | str | None:
+    head = file.read(HEAD_BYTES).removeprefix(b"\xef\xbb\xbf")
+    if head.startswith(b"SQLite format 3\0"):
+        return _database(path) if file.seekable() else _GZIPPED_DATABASE
+    for opening, found in _OPENINGS.items():
+        if re.match(opening, head, re.DOTALL):
+            return found
+    head, binary, _ = head.partition(b"\0")  # A crash can leave zeros after the text.
+    if re.match(rb'\s*(\{\s*"|\[\s*[\[{"])', head):
+        return None
+    if header := find_header(head):
+        return _table(header.names)
+    if not binary:
+        head += file.read(TEXT_BYTES)
     return next((found for line, found in _LINES.items() if line.search(head)), None)
 
 

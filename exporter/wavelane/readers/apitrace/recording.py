@@ -13,6 +13,7 @@ from wavelane.readers.apitrace.columns import FLOAT, INT, TEXT
 from wavelane.readers.apitrace.files import opened
 from wavelane.readers.apitrace.recording_format import VERSION, Flush, Header, Regions
 from wavelane.readers.apitrace.records import Damage, Process, Stream
+from wavelane.readers.apitrace.text import early_end
 
 
 def read(path: Path) -> Stream:
@@ -50,6 +51,7 @@ def read(path: Path) -> Stream:
             if held and rows >= records.BATCH_ROWS:
                 yield columns.joined(held)
                 held, rows = [], 0
+        yield early_end(path, file)
     if held or unfinished:
         yield columns.joined(held + unfinished)
     yield Damage(problems.UNFINISHED_RANGE, path, sum(map(len, unfinished)))

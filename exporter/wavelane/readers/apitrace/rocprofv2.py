@@ -100,7 +100,7 @@ def _domain(domain: str, name: str) -> str:
 
 def _rows_of_lines(path: Path, damage: list[Damage]) -> Iterator[pa.Table]:
     """Lines of `Key(value), ...` as a table for each set of keys."""
-    for lines in text.lines(path):
+    for lines in text.lines(path, damage):
         lines = pc.extract_regex(lines, _LINE).drop_null().flatten()[0]
         keys = pc.replace_substring_regex(lines, _FIELD, r"\1 ")
         values = pc.split_pattern(pc.replace_substring_regex(lines, _FIELD, "\\2\x1f"), "\x1f")

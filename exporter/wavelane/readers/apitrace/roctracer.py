@@ -68,7 +68,8 @@ class _Reader:
         self._launches = Held()
 
     def scan(self, path: Path) -> Stream:
-        for lines in text.lines(path):
+        damage: list[Damage] = []
+        for lines in text.lines(path, damage):
             lines = lines.filter(pc.binary_length(lines).cast(pa.bool_()))
             for pattern in (_CALL, _OPERATION, _ASYNC_COPY, _MARKER):
                 table, lines = _take_matches(lines, pattern)
@@ -83,6 +84,7 @@ class _Reader:
                         self._operations += self._spool.write(table)
             if len(broken := lines.filter(pc.match_substring_regex(lines, _RECORD_START))):
                 yield Damage(problems.MALFORMED_ROW, path, len(broken), broken[0].as_py()[:60])
+        yield from damage
 
     def _calls(self, table: pa.Table) -> pa.Table:
         launches = table.select(["pid", "corr_id", "kernel"]).drop_null()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,7 +10,7 @@ import pyarrow.csv
 
 from wavelane.diagnostics import WavelaneError
 from wavelane.readers.apitrace import arguments, columns, problems
-from wavelane.readers.apitrace.files import opened
+from wavelane.readers.apitrace.files import is_cut, opened
 from wavelane.readers.apitrace.recognise import HEAD_BYTES, Header, find_header
 from wavelane.readers.apitrace.records import Damage
 
@@ -23,11 +23,20 @@ Fields = Mapping[str, tuple[pa.DataType, str]]
 """For each column of a record: its type, and its names in a format, in lower case."""
 
 
-def lines(path: Path) -> Iterator[pa.Array]:
+def early_end(path: Path, file: BinaryIO) -> Damage:
+    """Of an `opened` file that has been read to its end."""
+    detail = "its gzip stream is cut short"
+    return Damage(problems.UNREADABLE_FILE, path, int(is_cut(file)), detail)
+
+
+def lines(path: Path, damage: list[Damage]) -> Iterator[pa.Array]:
+    is_open = False
     with opened(path) as file:
         while block := file.read(BLOCK_BYTES) + file.readline(BLOCK_BYTES):
+            is_open = not block.endswith(_LINE_ENDS)
             text = pa.array([block.decode("utf-8-sig", "replace").replace("\r", "\n")], pa.string())
             yield pc.utf8_trim_whitespace(pc.split_pattern(text, "\n").flatten())
+        damage += [Damage(problems.OPEN_LAST_ROW, path, int(is_open)), early_end(path, file)]
 
 
 def header_of(path: Path) -> Header:
@@ -69,6 +78,7 @@ def rows(path: Path, damage: list[Damage]) -> Iterator[pa.Table]:
             if not block.endswith(_LINE_ENDS):
                 damage.append(Damage(problems.OPEN_LAST_ROW, path, min(len(table), 1)))
             yield table
+        damage.append(early_end(path, file))
     damage.append(Damage(problems.MALFORMED_ROW, path, len(malformed), "".join(malformed)))
 
 
