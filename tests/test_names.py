@@ -71,3 +71,9 @@ def test_in_sql_and_json(cli):
     assert set(NAMES) <= {event.get("name") for event in events}
     (rows,) = query("t.pftrace", "select name from slice where category = 'hip_api' order by ts")
     assert [row["name"] for row in rows] == NAMES
+
+
+def test_json_on_a_terminal_holds_no_eight_bit_escape(cli):
+    path = inputs.kernels_csv(Path("csv"), (name := "red\x9b31m", 1, 100, 200))
+    out = cli("report", path, "--format", "json").out
+    assert "\x9b" not in out and json.loads(out)["runs"][0]["kernels"][0]["name"] == name

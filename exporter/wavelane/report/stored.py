@@ -9,6 +9,8 @@ from wavelane.diagnostics import WavelaneError
 from wavelane.report.model import VERSION, Report
 
 _HEAD_BYTES = 1 << 10
+_HIGH_CONTROL = re.compile(r"[\x7f-\x9f]")
+"""JSON allows these as they are, but a terminal would obey them."""
 _NEXT_STEP = "Write it again with `wavelane report --format json`."
 
 
@@ -17,7 +19,8 @@ class _Head(msgspec.Struct):
 
 
 def to_json(value: msgspec.Struct) -> str:
-    return msgspec.json.format(msgspec.json.encode(value), indent=1).decode() + "\n"
+    text = msgspec.json.format(msgspec.json.encode(value), indent=1).decode() + "\n"
+    return _HIGH_CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def is_report(path: Path) -> bool:
