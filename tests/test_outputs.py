@@ -103,3 +103,8 @@ def test_a_kill(output):
     assert (run.returncode, run.stderr) == (-signal.SIGKILL, "")
     assert output.read_bytes() == EARLIER
     assert [name for name in left(output) if not name.startswith(".")] == [output.name]
+
+
+def test_no_room_to_unpack_is_not_blamed_on_the_archive(cli):
+    run = program(FULL_DISK, "info", shutil.make_archive("demo", "zip", DEMO))
+    assert run.returncode == 2 and "Set TMPDIR" in run.stderr

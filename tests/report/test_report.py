@@ -6,6 +6,7 @@ import pytest
 
 from fixtures.planted.build import write_steps
 from tests.analysis.support import PLANTED
+from tests.apitrace.inputs import kernels_csv
 from tests.corpus import FIXTURES, REPOSITORY, case, cases
 from wavelane import analyse, compare
 from wavelane.codeobj.function import Frame
@@ -171,6 +172,12 @@ def test_a_stored_gap_of_an_impossible_length_is_refused(cli, tmp_path):
     report["runs"][0]["gpus"][0]["longest_gaps"][0]["length_ns"] = 10**400
     (tmp_path / "bad.json").write_text(json.dumps(report))
     assert "is a damaged report" in cli("report", "bad.json").err
+
+
+def test_a_kernel_on_an_idle_gpu_has_its_share_of_the_busy_time_too(tmp_path):
+    path = kernels_csv(tmp_path, ("a", 1, 1000, 1150), ("b", 2, 1950, 2000))
+    text = findings(analyse(path))[1]["text"]
+    assert text.startswith("a takes 15% of the time, or 75% of the GPU's busy time.")
 
 
 def test_filters_apply_to_the_report():

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TextIO
 
 from wavelane.diagnostics import Diagnostic
-from wavelane.report.words import visible
+from wavelane.report.words import counted, visible
 
 _FILES_NAMED = 3
 _PROGRESS_AFTER_SECONDS = 0.5
@@ -45,7 +45,7 @@ def warn(diagnostics: Sequence[Diagnostic], strict: bool = False) -> int:
     for entries in by_problem.values():
         places = [visible(entry.place) for entry in entries[:_FILES_NAMED]]
         if more := len(entries[_FILES_NAMED:]):
-            places.append(f"and {more} more files")
+            places.append(f"and {counted(more, 'more file')}")
         note("\n         ".join([f"warning: {entries[0].problem.message}", *places]))
     return status(diagnostics, strict)
 

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from wavelane.cli import console
 from wavelane.cli.options import Inputs, Selection, Strict
 from wavelane.codeobj.names import short_name
-from wavelane.report.words import visible
+from wavelane.report.words import counted, visible
 
 _COLUMNS = {
     "SE": "se",
@@ -94,9 +94,9 @@ def _api_trace(entry: dict[str, Any]) -> Iterator[str]:
         if entry["start_ns"] is None
         else f", {(entry['end_ns'] - entry['start_ns']) / 1e6:,.3f} ms"
     )
-    yield (
-        f"API trace {who}".rstrip() + f" ({', '.join(entry['formats'])}{span}): {entry['files'][0]}"
-    )
+    first, *others = entry["files"]
+    files = f"{first} and {counted(len(others), 'more file')}" if others else first
+    yield f"API trace {who}".rstrip() + f" ({', '.join(entry['formats'])}{span}): {files}"
     rows = [
         [name, f"{it['count']:,}", f"{it['total_ns'] / 1e6:,.3f}"]
         for name, it in entry["categories"].items()

@@ -15,6 +15,7 @@ _MAX_UNPACKED_BYTES = 64 << 30
 MAX_FILES = 1_000_000
 _MAX_LEVELS, _MAX_PATH = 64, 4096
 _MAX_HEADER_BYTES = 1 << 20
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _ZIP_MAGIC = b"PK\x03\x04"
 _TAR_HEADERS = (
     tarfile.GNUTYPE_LONGNAME,
@@ -58,7 +59,7 @@ def unpack_if_archive(name: str, path: Path, make_folder: Callable[[], Path]) ->
         ) from error
     except Exception as error:  # Each codec has errors of its own, and Python adds codecs.
         cause = str(error)[:200] or type(error).__name__
-        is_full = isinstance(error, OSError) and error.errno == errno.ENOSPC
+        is_full = isinstance(error, OSError) and error.errno in _NO_ROOM
         step = "Set TMPDIR to a folder with more room" if is_full else "Copy it again"
         raise WavelaneError(f"cannot unpack {name}: {cause}.\n{step}.") from error
     return folder

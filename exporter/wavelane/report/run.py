@@ -93,11 +93,15 @@ def _idle(run: model.Run) -> Iterator[model.Finding]:
 def _records(run: model.Run, times: Mapping[tuple[str, str], Times]) -> Iterator[model.Finding]:
     """Work on the GPUs, or in a trace of the host alone its calls and ranges."""
     whole_ns = sum(gpu.span_ns for gpu in run.gpus) if run.gpus else run.span_ns
+    busy_ns = sum(gpu.span_ns - gpu.idle_ns for gpu in run.gpus)
     on_gpu, on_host = [*run.kernels, *run.transfers], [*run.calls, *run.ranges]
     for it in on_gpu if run.gpus else on_host:
         _, covered_ns, longest_start_ns = times[it.category, it.name]
         share, name = min(covered_ns / max(whole_ns, 1), 1), short_name(it.name)
-        text = f"{name} takes {percent(share)} of the {'GPU ' * bool(run.gpus)}time. It runs "
+        text = f"{name} takes {percent(share)} of the time"
+        if 0 < busy_ns < whole_ns:
+            text += f", or {percent(min(covered_ns / busy_ns, 1))} of the GPU's busy time"
+        text += ". It runs "
         if it.ns.count == 1:
             text += f"once, for {duration(it.ns.median)}."
         else:
