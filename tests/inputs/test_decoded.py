@@ -244,3 +244,12 @@ def test_a_distant_listing_alone_is_used_only_if_it_is_named(tmp_path, name):
     shutil.copy(GFX12 / BUFFER_NAME, tmp_path / "a")
     assert not any(texts(wavelane.load(tmp_path)))
     assert texts(wavelane.load([tmp_path / "a", folder / "code.json"])) == parts("gfx12").texts
+
+
+@pytest.mark.parametrize(("name", "shown"), [("", "unknown kernel"), (".kd", ".kd")])
+def test_a_kernel_without_a_name(tmp_path, name, shown):
+    files = decode(FIXTURES / "gfx11", "3.1.0")
+    kernels = files["occupancy.json"]["dispatches"]
+    kernels.update(dict.fromkeys(kernels, name))
+    with wavelane.load(write(tmp_path / FOLDER, files)) as capture:
+        assert capture.info()["thread_traces"][0]["kernels"] == [shown]

@@ -247,7 +247,7 @@ def test_symbols():
     def exercise(generator):
         symbol = mutant(generator, generator.choice(symbols)).decode("latin-1")
         short = short_name.__wrapped__(full_name.__wrapped__(symbol))
-        assert len(short) <= MAX_SHORT_NAME
+        assert bool(symbol) <= len(short) <= MAX_SHORT_NAME
         return short == symbol
 
     fuzz_with(exercise)

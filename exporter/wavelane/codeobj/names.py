@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 MAX_SHORT_NAME = 80
-_SUFFIX = re.compile(r"(\.kd| \[clone \.kd\]| \(\.kd\))$")
+_SUFFIX = re.compile(r"(?<=.)(\.kd| \[clone \.kd\]| \(\.kd\))$")
 _INNERMOST_BRACKETS = re.compile(r"<[^<>()]*>|\([^()]*\)|\[[^\[\]]*\]")
 # Its number is in base 36. `IS_` and `IT_` rather open the arguments of a name that ends in S.
 _BACK_REFERENCE = re.compile(r"(?<=S)(?!I[ST]_)[0-9A-C]?[0-9A-Z]{0,2}(?=_)")

@@ -16,7 +16,7 @@ from wavelane.diagnostics import Diagnostics, Problem, WavelaneError
 from wavelane.readers.att.description import V2_SUFFIX, read_v2_kernel_file
 from wavelane.readers.att.documents import beside
 from wavelane.readers.att.names import BufferName, parse_folder_name
-from wavelane.readers.att.trace import Dispatch, Engine
+from wavelane.readers.att.trace import UNKNOWN_KERNEL, Dispatch, Engine
 from wavelane.readers.att.ui_output import stays
 from wavelane.readers.att.ui_output.folder import Folder
 from wavelane.readers.att.ui_output.folders import Folders, folder_name
@@ -51,7 +51,7 @@ class DecodedDispatch(Dispatch):
 
     def kernel_at(self, code_object_id: int, address: int) -> str:
         if address < 0:
-            return full_name(self.folder.occupancy.unlisted[address])
+            return full_name(self.folder.occupancy.unlisted[address]) or UNKNOWN_KERNEL
         return super().kernel_at(code_object_id, address)
 
     @functools.cached_property
