@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import wavelane
 from tests.corpus import FIXTURES
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
@@ -25,6 +26,7 @@ FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1
 SIGNAL_BEFORE_RENAMING = """
 import signal, sys
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 def hook(event, arguments):
     if event == "os.rename" and str(arguments[0]).endswith(".part"):
         signal.raise_signal({})
@@ -86,7 +88,19 @@ def test_a_report_into_a_closed_pipe(cli, form):
     assert into_a_closed_pipe("report", DEMO, "--format", form) == (141, "")
 
 
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+@pytest.mark.parametrize("arguments", ["--help", "convert --help", "--version"])
+def test_help_into_a_closed_pipe(arguments):
+    assert into_a_closed_pipe(*arguments.split()) == (141, "")
+
+
+def test_a_full_disk_under_stderr_is_no_failed_gate(tmp_path):
+    prelude = f"{FULL_DISK}; import os; os.dup2(1, 2)"
+    with (tmp_path / "log").open("wb", buffering=0) as log:
+        log.write(bytes(1000))
+        assert program(prelude, "info", tmp_path / "absent", stdout=log).returncode == 2
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_a_signal_leaves_no_scratch_file(output, name, tmp_path, monkeypatch):
     archive, number = shutil.make_archive("demo", "zip", DEMO), signal.Signals[name].value
     (unpacked := tmp_path / "unpacked").mkdir()
@@ -97,12 +111,34 @@ def test_a_signal_leaves_no_scratch_file(output, name, tmp_path, monkeypatch):
     assert left(output) == {output.name: EARLIER} and not any(unpacked.iterdir())
 
 
+def test_nohup_is_honoured(cli):
+    assert cli("convert", DEMO, "-o", "whole.pftrace").status == 0
+    prelude = SIGNAL_BEFORE_RENAMING.format(signal.SIGHUP.value).replace("SIG_DFL", "SIG_IGN")
+    assert program(prelude, "convert", DEMO, "-o", "a.pftrace").returncode == 0
+    assert Path("a.pftrace").read_bytes() == Path("whole.pftrace").read_bytes()
+
+
 def test_a_kill(output):
     prelude = SIGNAL_BEFORE_RENAMING.format(signal.SIGKILL.value)
     run = program(prelude, *COMMANDS[output.name], DEMO, "-o", output)
     assert (run.returncode, run.stderr) == (-signal.SIGKILL, "")
     assert output.read_bytes() == EARLIER
     assert [name for name in left(output) if not name.startswith(".")] == [output.name]
+
+
+@pytest.mark.parametrize("command", ["convert", "open", "report"])
+def test_a_folder_is_no_name_for_a_file(cli, command):
+    status, _, err = cli(command, DEMO, "-o", "new/")
+    assert status == 2 and "new/ names a folder" in err and not Path("new").exists()
+
+
+def test_a_quoted_source_is_an_input(cli):
+    shutil.copytree(FIXTURES / "kernels", "kernels")
+    report = wavelane.analyse(DEMO, source_root=".")
+    source = Path("kernels", Path(next(iter(report["sources"]))).name)
+    before = source.read_bytes()
+    status, _, err = cli("report", DEMO, "--source-root", ".", "-o", source)
+    assert status == 2 and "is an input" in err and source.read_bytes() == before
 
 
 def test_no_room_to_unpack_is_not_blamed_on_the_archive(cli):

@@ -15,6 +15,7 @@ from wavelane.readers.apitrace.selection import views
 from wavelane.readers.sources import Input
 from wavelane.report.build import build_report
 from wavelane.report.model import Report
+from wavelane.report.source_text import find_under
 from wavelane.report.stored import is_report, read_report, to_json
 
 REPORT_NAME = "report.json"
@@ -58,7 +59,10 @@ def report_of(
                     "Profile again with --kernel-trace."
                 )
             shown = views(runs, inputs._api_options, found) if runs else []
-            return build_report(inputs._sources.names, inputs._dispatches, shown, found, root)
+            report = build_report(inputs._sources.names, inputs._dispatches, shown, found, root)
+            quoted = (root and find_under(root, file) for file in report.sources)
+            refuse_inputs(output, filter(None, quoted))
+            return report
     with reading():
         if path := stored_report(inputs):
             refuse_inputs(output, [path])

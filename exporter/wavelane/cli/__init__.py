@@ -1,5 +1,6 @@
 """The `wavelane` command: arguments, progress and exit codes. Commands import what they use."""
 
+import contextlib
 import gc
 import io
 import os
@@ -29,7 +30,7 @@ def main(arguments: Sequence[str]) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit.
+        _close_streams()
         return _CLOSED_PIPE
     return status
 
@@ -37,16 +38,26 @@ def main(arguments: Sequence[str]) -> int:
 def run() -> int:
     """The program. It makes few reference cycles, and looking for them costs a fifth of a start."""
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Unwind and clean up.
+    for stop in (it for it in signal.Signals if it.name in ("SIGTERM", "SIGHUP")):
+        if signal.getsignal(stop) == signal.SIG_DFL:  # `nohup` has SIGHUP ignored.
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))  # Unwind and clean up.
     sys.stderr = sys.stderr or io.StringIO()  # It was closed, or there is no console.
     try:
         # With PYTHONUNBUFFERED set, a write to a full disk would stop short without an error.
         encoding = sys.stdout.encoding if sys.stdout else None
         sys.stdout = os.fdopen(1, "w", encoding=encoding, closefd=False)
         status = main(sys.argv[1:])
-    except OSError as error:  # Commands report their own files, which leaves stdout.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        console.error(f"cannot write {error.filename or 'the result'}: {error.strerror or error}.")
+    except OSError as error:  # Commands report their own files, which leaves the two streams.
+        what, why = error.filename or "the result", error.strerror or error
+        with contextlib.suppress(OSError):
+            console.error(f"cannot write {what}: {why}.")
+        _close_streams()
         status = _UNUSABLE
     gc.freeze()
     return status
+
+
+def _close_streams() -> None:
+    """Python flushes them at exit, which would fail again."""
+    for descriptor in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)

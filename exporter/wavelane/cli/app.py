@@ -26,3 +26,7 @@ def dispatch(arguments: Sequence[str]) -> int:
     except CycloptsError as error:
         line = " ".join(["wavelane", *(error.command_chain or ()), "--help"])
         raise WavelaneError(f"{error}\nSee `{line}`.") from error
+    except SystemExit as error:  # Rich, which prints help, exits with 1 on a closed pipe.
+        if isinstance(error.__context__, BrokenPipeError):
+            raise error.__context__ from None
+        raise

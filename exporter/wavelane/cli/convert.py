@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 from wavelane.cli import console
 from wavelane.cli.conversion import converted, trace_name
-from wavelane.cli.options import Inputs, Look, Selection, Strict
+from wavelane.cli.options import Inputs, Look, OutputFile, Selection, Strict
 from wavelane.diagnostics import WavelaneError
 
 Format = Literal["perfetto", "chrome", "rocpd"]
@@ -18,7 +18,7 @@ def command(
     inputs: Annotated[Inputs | None, Parameter(show_default=False)] = None,
     /,
     *,
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    output: OutputFile = None,
     format: Annotated[Format | None, Parameter(alias="-f")] = None,
     more_inputs: Annotated[
         list[Path] | None, Parameter(name=["--input", "-i"], consume_multiple=True)

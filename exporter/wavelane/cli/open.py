@@ -12,7 +12,7 @@ from cyclopts import Parameter, validators
 
 from wavelane.cli import console
 from wavelane.cli.conversion import converted, trace_name
-from wavelane.cli.options import PERFETTO_UI, Inputs, Look, Selection, Ui
+from wavelane.cli.options import PERFETTO_UI, Inputs, Look, OutputFile, Selection, Ui
 from wavelane.diagnostics import WavelaneError
 from wavelane.viewer import UI_PORT, TraceServer
 
@@ -23,7 +23,7 @@ def command(
     inputs: Inputs,
     /,
     *,
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    output: OutputFile = None,
     browser: Annotated[bool, Parameter(negative="--no-browser")] = True,
     ui: Ui = PERFETTO_UI,
     port: Annotated[int, Parameter(validator=validators.Number(gte=0, lte=65535))] = UI_PORT,

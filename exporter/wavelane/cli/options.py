@@ -1,12 +1,14 @@
 """Arguments that several commands share, so that they are spelled alike everywhere."""
 
+import os
 import re
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from cyclopts import Group, Parameter
+from cyclopts import Group, Parameter, Token
 
 from wavelane.diagnostics import WavelaneError
 from wavelane.timeline.att.options import Analyses, Detail
@@ -19,6 +21,14 @@ if TYPE_CHECKING:
 else:
     Switch = bool  # Cyclopts' completion scripts would expect a value after an optional one.
 
+
+def _file_name(_: type, tokens: Sequence[Token]) -> Path:
+    if tokens[0].value.endswith(("/", os.sep)):  # `Path` would drop it.
+        raise WavelaneError(f"{tokens[0].value} names a folder.\nName a file as the output.")
+    return Path(tokens[0].value)
+
+
+OutputFile = Annotated[Path | None, Parameter(alias="-o", converter=_file_name)]
 Inputs = Annotated[
     list[Path],
     Parameter(help="Capture folders, files, or .zip and .tar.gz archives.", name="INPUT"),

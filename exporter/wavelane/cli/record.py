@@ -8,7 +8,7 @@ from cyclopts import Group, Parameter
 
 from wavelane.cli import console
 from wavelane.cli.conversion import converted, trace_name
-from wavelane.cli.options import Strict
+from wavelane.cli.options import OutputFile, Strict
 from wavelane.diagnostics import WavelaneError
 from wavelane.rocprofv3 import process
 from wavelane.rocprofv3.arguments import command_line
@@ -19,7 +19,7 @@ _CAPTURE = Parameter(name="*", group=Group("Capture", sort_key=1))
 
 def command(
     *application: Annotated[str, Parameter(name="COMMAND")],
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    output: OutputFile = None,
     output_directory: Annotated[Path | None, Parameter(alias="-d")] = None,
     dry_run: bool = False,
     program: Annotated[str | None, Parameter(name="--rocprofv3")] = None,

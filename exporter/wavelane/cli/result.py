@@ -1,12 +1,12 @@
 """How `report` and `diff` hand over their result."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Group, Parameter, validators
 
 from wavelane.cli import console
+from wavelane.cli.options import OutputFile
 from wavelane.output import replacing
 from wavelane.report.document import TOP_ROWS, Format
 
@@ -22,7 +22,7 @@ _FORMAT_OF_SUFFIX: dict[str, Format] = {".md": "markdown", ".json": "json", ".ht
 class Output:
     format: Annotated[Format | None, Parameter(alias="-f")] = None
     """By default text, or what the output's name ends in."""
-    output: Annotated[Path | None, Parameter(alias="-o")] = None
+    output: OutputFile = None
     """Write to this file, not to stdout."""
     top: Annotated[int, Parameter(validator=validators.Number(gte=1))] = TOP_ROWS
     """Rows per ranked table. JSON has them all."""

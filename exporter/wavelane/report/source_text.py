@@ -24,7 +24,7 @@ def quote(
         wanted.setdefault(line.file, set()).update(near if line.line else ())
     quoted = {}
     for file, numbers in sorted(wanted.items()):
-        path = snapshots.get(posixpath.normpath(file)) or (root and _find_under(root, file))
+        path = snapshots.get(posixpath.normpath(file)) or (root and find_under(root, file))
         if path and path.stat().st_size <= _MOST_BYTES:
             text = path.read_bytes().decode("utf-8-sig", "replace")
             rows = text.replace("\r\n", "\n").split("\n")
@@ -33,7 +33,7 @@ def quote(
     return quoted
 
 
-def _find_under(root: Path, file: str) -> Path | None:
+def find_under(root: Path, file: str) -> Path | None:
     """The file under `root` that shares the longest tail with the name it was compiled under."""
     name, root = PureWindowsPath(file), root.resolve()
     parts = name.parts[bool(name.anchor) :]

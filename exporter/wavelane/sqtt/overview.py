@@ -124,7 +124,7 @@ class Overview(ABC):
 
         running, end = np.count_nonzero(stays["running"]), ints([self.end_cycles])
         if running or ends_in_token:
-            detail = f"{running:,} waves still run at cycle {self.end_cycles:,}" if running else ""
+            detail = f"waves running at cycle {self.end_cycles:,}: {running:,}" if running else ""
             self._note(problems.CUT_SHORT, end, end, detail)
 
     def _note(self, problem: Problem, starts: Ints, ends: Ints, detail: str = "") -> None:
