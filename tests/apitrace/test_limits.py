@@ -63,6 +63,19 @@ runpy.run_module("tests.inputs.capped", run_name="__main__")"""
         assert f"{path} cannot be read: it has more than {words}" in line
 
 
+@pytest.mark.parametrize("pid", [2**63, -(2**64)])
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"wavelane_recording": 1, "pid": PID}\n',
+        f'{JSON.decode()}{{"metadata": {{"pid": PID}}}}]}}',
+    ],
+)
+def test_a_pid_past_64_bits(text, pid):
+    with pytest.raises(WavelaneError, match="its pid does not fit 64 bits"):
+        wavelane.load(text.replace("PID", str(pid)).encode()).table("calls")
+
+
 def recording(folder):
     with wavelane.Recorder(folder / "regions.jsonl") as recorder:
         recorder.mark("a")

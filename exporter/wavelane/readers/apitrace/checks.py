@@ -9,7 +9,13 @@ from wavelane.diagnostics import WavelaneError
 from wavelane.readers.apitrace import arguments, columns, limits, problems
 from wavelane.readers.apitrace.columns import FLOAT, INT, TEXT
 from wavelane.readers.apitrace.files import READ_ERRORS
-from wavelane.readers.apitrace.records import ADDRESS_COLUMNS, AGENT_COLUMNS, Damage, Stream
+from wavelane.readers.apitrace.records import (
+    ADDRESS_COLUMNS,
+    AGENT_COLUMNS,
+    Damage,
+    Process,
+    Stream,
+)
 
 _PARSE_ERRORS: tuple[type[Exception], ...]
 _PARSE_ERRORS = (*READ_ERRORS, ValueError, OverflowError, RecursionError, pa.ArrowException)
@@ -26,6 +32,7 @@ _TYPES = {
 _FEW_VALUES = {"guid": "guid", "pid": "pid", "category": "kind", "domain": "kind"}
 """Columns for whose every value a later step goes through the records, and what they count as."""
 _FEW_VALUES |= dict.fromkeys(AGENT_COLUMNS, "agent")
+_UNEDITED = "Give the file as the profiler wrote it."
 
 
 def guarded(path: Path, stream: Stream) -> Stream:
@@ -44,6 +51,8 @@ def checked(stream: Stream) -> Stream:
     types, values = dict(_TYPES), {it: set[object]() for it in _FEW_VALUES.values()}
     seen = {name: values[it] for name, it in _FEW_VALUES.items()}
     for item in stream:
+        if isinstance(item, Process) and abs(item.pid or 0) >= 2**63:
+            raise WavelaneError(f"its pid does not fit 64 bits. {_UNEDITED}")
         if isinstance(item, pa.Table):
             for name, column in zip(item.column_names, item.columns, strict=True):
                 if column.null_count < len(column):
@@ -57,10 +66,7 @@ def _check_column(
     values = column.dictionary if pa.types.is_dictionary(column.type) else column
     kind = arguments.LIST if arguments.is_list(values.type) else values.type
     if types.setdefault(name, kind) != kind or (pa.types.is_nested(kind) and name != "args"):
-        raise WavelaneError(
-            f"its field {name[:40]} holds a value of the wrong type. "
-            "Give the file as the profiler wrote it."
-        )
+        raise WavelaneError(f"its field {name[:40]} holds a value of the wrong type. {_UNEDITED}")
     limits.KINDS.check(len(types))
     if kind == TEXT:
         limits.NAME_BYTES.check(pc.max(pc.binary_length(values)).as_py())
