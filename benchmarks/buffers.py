@@ -55,6 +55,14 @@ def make_capture(corpus: Path, large: Large, folder: Path, scale: int = 1) -> Pa
     return folder
 
 
+def with_engines(folder: Path, engines: int) -> Path:
+    """Give the buffer of a capture to further shader engines."""
+    (first,) = folder.glob("*.att")
+    for se in range(1, engines):
+        first.with_name(first.name.replace("_engine_0_", f"_engine_{se}_")).hardlink_to(first)
+    return folder
+
+
 def make_persistent(folder: Path, size_bytes: int) -> Path:
     """The demo's kernel with 8 waves that stay in its loop for the whole buffer."""
     recipe = RECIPES["demo"]

@@ -1,10 +1,17 @@
+import importlib
+import pkgutil
 import shutil
 from typing import NamedTuple
 
 import pytest
 
+import wavelane
 from tests.corpus import FIXTURES
 from wavelane.cli import main
+
+# A module that was first imported while a test has patched a constant would keep that value.
+for module in pkgutil.walk_packages(wavelane.__path__, "wavelane."):
+    importlib.import_module(module.name)
 
 
 class Run(NamedTuple):

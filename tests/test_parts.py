@@ -107,7 +107,7 @@ def test_the_bytes_do_not_depend_on_the_number_of_jobs(tmp_path, limit):
         wavelane.convert(inputs, tmp_path / str(jobs) / "t.pftrace", jobs=jobs, max_slices=limit)
         return {path.name: path.read_bytes() for path in (tmp_path / str(jobs)).iterdir()}
 
-    assert written(1) == written(4)
+    assert written(1) == written(2) == written(4)
 
 
 @pytest.mark.parametrize("jobs", [1, 3])

@@ -243,7 +243,7 @@ class Track:
 
 
 class Sink(Protocol):
-    """Where a timeline goes."""
+    """Where a timeline goes. It may read what it is given later, so that must not change."""
 
     def add_track(self, track: Track) -> int:
         """Return the id of the new track."""

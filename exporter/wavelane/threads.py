@@ -2,14 +2,15 @@
 
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from wavelane.diagnostics import WavelaneError
 
 Item = TypeVar("Item")
 _AHEAD = 2
+_MOST_BEHIND = 32
 
 
 def thread_count(jobs: int | None) -> int:
@@ -20,9 +21,9 @@ def thread_count(jobs: int | None) -> int:
     return jobs or cores or 1
 
 
-def ahead(items: Iterable[Item], jobs: int) -> Iterator[Item]:
-    """The same items, made on another thread while the caller works on the ones before."""
-    if jobs < 2:
+def ahead(items: Iterable[Item], threaded: bool) -> Iterator[Item]:
+    """The same items. If `threaded`, they are made while the caller works on the ones before."""
+    if not threaded:
         yield from items
         return
     boxed = ([item] for item in items)
@@ -34,3 +35,41 @@ def ahead(items: Iterable[Item], jobs: int) -> Iterator[Item]:
             yield box.pop()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+class Behind:
+    """Makes calls in order: on a thread of its own if `threaded`, and else at once.
+
+    The caller waits while unfinished calls hold more than `most_bytes`, and gets their errors.
+    """
+
+    def __init__(self, threaded: bool, most_bytes: int) -> None:
+        self._pool = ThreadPoolExecutor(1) if threaded else None
+        self._room_bytes = most_bytes
+        self._queue: deque[tuple[Future[None], int]] = deque()
+
+    def call(self, work: Callable[[], None], held_bytes: int) -> None:
+        if self._pool is None:
+            work()
+            return
+        self._queue.append((self._pool.submit(work), held_bytes))
+        self._room_bytes -= held_bytes
+        while self._queue and (self._is_full() or self._queue[0][0].done()):
+            self._settle_first()
+
+    def wait(self) -> None:
+        while self._queue:
+            self._settle_first()
+
+    def stop(self) -> None:
+        """Drop the calls that have not begun."""
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+
+    def _is_full(self) -> bool:
+        return self._room_bytes < 0 or len(self._queue) > _MOST_BEHIND
+
+    def _settle_first(self) -> None:
+        call, held_bytes = self._queue.popleft()
+        self._room_bytes += held_bytes
+        call.result()

@@ -6,11 +6,12 @@ from isal import isal_zlib
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace
 
 from wavelane.pftrace.deflate import Deflater
+from wavelane.threads import Behind
 
 
 def deflated(data):
     file = BytesIO()
-    Deflater(file, threads=0).write(np.frombuffer(data, np.uint8), len(data))
+    Deflater(file, Behind(False, 0)).write(np.frombuffer(data, np.uint8), len(data))
     return file.getvalue()
 
 

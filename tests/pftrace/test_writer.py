@@ -130,4 +130,4 @@ def test_bytes_do_not_depend_on_the_number_of_threads():
             writer.add_regions(Regions(zero + track, start, start + 2, zero, zero + label))
         return file.getvalue()
 
-    assert written(0) == written(3)
+    assert written(0) == written(1) == written(2)

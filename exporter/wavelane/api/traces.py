@@ -15,7 +15,6 @@ DEFAULT_MAX_SLICES = 5_000_000
 MANIFEST_VERSION = 1
 _RELATIVE_TIMES_FROM_BYTES = 16 << 20
 """Beyond this much input, a small file matters more than a first screen that opens by itself."""
-_MAX_COMPRESSORS = 3
 
 
 def write_perfetto(
@@ -91,7 +90,7 @@ def _writer(
     size_bytes = sum(engine.size_bytes for engine in timeline.engines)
     is_large = size_bytes > _RELATIVE_TIMES_FROM_BYTES and timeline.options.detail == "instructions"
     relative = (is_large and not is_overview) or len(timeline.runs) > 1
-    threads = min(timeline.jobs - 1, _MAX_COMPRESSORS)
+    threads = timeline.jobs - 1 - timeline.decodes_ahead
     with (
         path.open("wb") as file,
         TraceWriter(

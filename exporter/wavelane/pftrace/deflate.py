@@ -1,7 +1,5 @@
-"""Compress runs of packets on other threads, and write them in order."""
+"""Compress runs of packets, and write them in order."""
 
-from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import BinaryIO
 
 import numpy as np
@@ -9,10 +7,10 @@ from isal import isal_zlib
 
 from wavelane.model import Bytes
 from wavelane.pftrace.schema import packet_holding
+from wavelane.threads import Behind
 
 CHUNK_BYTES = 480_000
 """Under the 512 KiB that Perfetto allows a compressed packet, even if nothing compresses."""
-_QUEUED_CHUNKS = 24
 _LEVEL = 1
 _HEAD_BYTES = 8
 
@@ -20,10 +18,8 @@ _HEAD_BYTES = 8
 class Deflater:
     """Turns chunks of framed packets into the `compressed_packets` of a file."""
 
-    def __init__(self, file: BinaryIO, threads: int) -> None:
-        self._file = file
-        self._pool = ThreadPoolExecutor(threads) if threads else None
-        self._queue: deque[tuple[Future[bytes], Bytes]] = deque()
+    def __init__(self, file: BinaryIO, behind: Behind) -> None:
+        self._file, self._behind = file, behind
         self._spare: list[Bytes] = []
 
     def buffer(self) -> Bytes:
@@ -32,26 +28,10 @@ class Deflater:
 
     def write(self, buffer: Bytes, size: int) -> None:
         """Take over `buffer`, whose first `size` bytes are whole packets."""
-        if self._pool is None:
-            self._finish(_compress(buffer[:size]), buffer)
-            return
-        self._queue.append((self._pool.submit(_compress, buffer[:size]), buffer))
-        self._drain(keep=_QUEUED_CHUNKS)
+        self._behind.call(lambda: self._write(buffer, size), len(buffer))
 
-    def flush(self) -> None:
-        self._drain(keep=0)
-
-    def stop(self) -> None:
-        if self._pool is not None:
-            self._pool.shutdown(cancel_futures=True)
-
-    def _drain(self, keep: int) -> None:
-        while self._queue and (len(self._queue) > keep or self._queue[0][0].done()):
-            packet, buffer = self._queue.popleft()
-            self._finish(packet.result(), buffer)
-
-    def _finish(self, packet: bytes, buffer: Bytes) -> None:
-        self._file.write(packet)
+    def _write(self, buffer: Bytes, size: int) -> None:
+        self._file.write(_compress(buffer[:size]))
         if len(buffer) == CHUNK_BYTES:
             self._spare.append(buffer)
 

@@ -27,6 +27,7 @@ from wavelane.model import (
 )
 from wavelane.pftrace import encode, schema
 from wavelane.pftrace.deflate import CHUNK_BYTES, Deflater
+from wavelane.threads import Behind
 
 _VALUE_FIELDS = {
     Kind.INT: "int_value",
@@ -38,6 +39,7 @@ _VALUE_FIELDS = {
 }
 _FLOW_FIELDS = {Kind.FLOW_OUT: "flow_ids", Kind.FLOW_IN: "terminating_flow_ids"}
 _NO_LABEL = 0
+_QUEUED_REGION_BYTES, _QUEUED_PACKET_BYTES = 48 << 20, 12 << 20
 
 
 class TooManySlicesError(Exception):
@@ -49,14 +51,17 @@ class TraceWriter:
 
     `relative_times` about halves the file, but needs a clock snapshot. The UI shows that as a
     second root, and it expands a root by itself only if there is no other.
-    `threads` compress beside the caller; the bytes do not depend on their number.
+    The first of `threads` encodes and compresses beside the caller, and a second takes over the
+    compression. The bytes do not depend on their number.
     """
 
     def __init__(
         self, file: BinaryIO, *, relative_times: bool = False, threads: int = 0, max_slices: int = 0
     ) -> None:
         self.slices, self._max_slices = 0, max_slices
-        self._deflater = Deflater(file, threads)
+        self._encoding = Behind(threads >= 1, _QUEUED_REGION_BYTES)
+        self._compressing = Behind(threads >= 2, _QUEUED_PACKET_BYTES)
+        self._deflater = Deflater(file, self._compressing)
         self._pending = bytearray(schema.opening_packets(relative_times))
         self._tracks = 0
         self._interned: Counter[str] = Counter()
@@ -73,9 +78,11 @@ class TraceWriter:
         try:
             if error is None:
                 self._write_pending()
-                self._deflater.flush()
+                self._encoding.wait()
+                self._compressing.wait()
         finally:
-            self._deflater.stop()
+            self._encoding.stop()
+            self._compressing.stop()
 
     def add_track(self, track: Track) -> int:
         self._tracks += 1
@@ -140,21 +147,25 @@ class TraceWriter:
         self, opening: int, rows: Regions, values: Annotations, fields: list[tuple[int, ...]]
     ) -> None:
         self._write_pending()
-        cursor = self._cursors[0]
-        cursor.row, cursor.track, cursor.opening = 0, 0, opening
         columns = (rows.track, rows.start, rows.end, rows.depth, rows.label)
+        arrays = [*map(ints, (*columns, values.first, values.key, values.value))]
         encode_into: Callable[..., int] = encode.encode_events
         encode_into = functools.partial(
             encode_into,
             self._cursors,
             np.empty(MAX_DEPTH, np.int64),
-            *map(ints, (*columns, values.first, values.key, values.value)),
+            *arrays,
             fields=_array(fields),
             label_offsets=self._label_offsets,
             label_bytes=self._label_bytes,
         )
-        next_row = self._cursors["row"]
-        while (row := next_row[0]) <= len(rows):
+        held_bytes = sum(it.nbytes for it in (*arrays, self._label_offsets))
+        self._encoding.call(lambda: self._encode(opening, len(rows), encode_into), held_bytes)
+
+    def _encode(self, opening: int, rows: int, encode_into: Callable[..., int]) -> None:
+        cursor, next_row = self._cursors[0], self._cursors["row"]
+        cursor.row, cursor.track, cursor.opening = 0, 0, opening
+        while (row := next_row[0]) <= rows:
             size = encode_into(out=(out := self._deflater.buffer()))
             while next_row[0] == row and not size:  # This row alone is larger than a chunk.
                 out = _room(2 * len(out))
@@ -208,8 +219,8 @@ class TraceWriter:
 
     def _write_pending(self) -> None:
         if self._pending:
-            self._deflater.write(np.frombuffer(self._pending, np.uint8), len(self._pending))
-            self._pending = bytearray()
+            packets, self._pending = np.frombuffer(self._pending, np.uint8), bytearray()
+            self._encoding.call(lambda: self._deflater.write(packets, len(packets)), len(packets))
 
 
 def _field(

@@ -60,6 +60,11 @@ class Timeline:
         self.diagnostics = self.found.joined(Diagnostics())
         self.engines, self.placed = engines_of(self.dispatches), self._place()
 
+    @property
+    def decodes_ahead(self) -> bool:
+        """The second job is the sink's. With more threads than cores, all of them run slower."""
+        return self.jobs > 2 and bool(self.engines)
+
     def draw(self, sink: Sink) -> Counts:
         counts, spendings, most_cycles = Counts(), [], -1
         page = self.start_page(sink, self.api_options, counts)
@@ -131,7 +136,8 @@ class Timeline:
 
     def decoded(self) -> Iterator[tuple[Engine, Iterator[Batch]]]:
         """The batches of each engine whose instructions are to be drawn."""
-        pairs = ahead(self._batches(), self.jobs) if self.options.detail == "instructions" else ()
+        batches = self._batches() if self.options.detail == "instructions" else ()
+        pairs = ahead(batches, self.decodes_ahead)
         for engine, own in itertools.groupby(self._reporting(pairs), lambda pair: pair[0]):
             if engine.survey.has_instructions:
                 yield engine, (batch for _, batch in own)

@@ -62,7 +62,7 @@ class TracedUnit:
         self._drawn_until = np.zeros(_MAX_LANES, np.int64)
         self._open_on = np.zeros(_MAX_LANES, np.int64)
         """The track of each lane whose wave has begun and not ended, else 0."""
-        self._canvases = jit.sparse_structs(1, slices.CANVAS)
+        self._canvases = jit.Room(slices.CANVAS, sparse=True)
         self._source_lines = SourceLines(sink, engine.dispatch.program)
         self._overlay = None
         if options.analyses != "none":
@@ -104,6 +104,7 @@ class TracedUnit:
         if slices.prepare(batch.pieces, batch.records, batch.records[:1].copy(), labels.looks):
             labels.add_wanted()
         opens = (batch.pieces["is_first"] == 1) | (self._open_on[lanes] == 0)
+        canvases = self._canvases(1)
         rows, entries = slices.lay_out(
             batch.waves,
             batch.pieces,
@@ -116,13 +117,13 @@ class TracedUnit:
             self._drawn_until,
             self.spending.bins,
             self.spending.cycles,
-            self._canvases,
+            canvases,
         )
         self._open_on[lanes] = np.where(batch.pieces["is_last"], 0, tracks)
         self.waves += int(opens.sum())
         self.instructions += len(batch.records)
 
-        canvas = {name: self._canvases[name][0] for name in slices.CANVAS.names or ()}
+        canvas = {name: canvases[name][0] for name in slices.CANVAS.names or ()}
         columns = (canvas[name][:rows] for name in ("track", "start", "end", "depth", "label"))
         track, start, end, depth, label = columns
         keys = [Key(name, Kind.INT) for name in _KEYS.values()]
