@@ -44,13 +44,13 @@ def run(*arguments: object, **environment: str) -> Usage:
     return Usage(usage.ru_utime + usage.ru_stime, wall_s, usage.ru_maxrss / 1024)
 
 
-def convert(folder: Path, output: Path, cores: int) -> Usage:
+def convert(folder: Path, output: Path, cores: int, max_slices: int = 0) -> Usage:
     """On that many cores, with a job for each."""
     output.unlink(missing_ok=True)
     allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, sorted(allowed)[:cores])
     try:
-        return run("convert", folder, "-o", output, "--max-slices", 0, "--jobs", cores)
+        return run("convert", folder, "-o", output, "--max-slices", max_slices, "--jobs", cores)
     finally:
         os.sched_setaffinity(0, allowed)
 
@@ -118,6 +118,14 @@ def many_buffers(corpus: Path, scratch: Path, rounds: int) -> None:
         )
 
 
+def in_parts(corpus: Path, scratch: Path, rounds: int) -> None:
+    for name, large in LARGE.items():
+        arguments = make_capture(corpus, large, scratch / name), scratch / "t.pftrace", 2, 5_000_000
+        usages = [convert(*arguments) for _ in range(rounds)]
+        cpu_s, peak_mib = min(usages).cpu_s, max(it.peak_mib for it in usages)
+        print(f"{name:12} in parts {cpu_s:6.1f} CPU s {peak_mib:5.0f} MiB", flush=True)
+
+
 def at_scale(corpus: Path, scratch: Path) -> None:
     captures = {
         **{
@@ -148,11 +156,14 @@ if __name__ == "__main__":
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--scale", action="store_true", help="measure memory at ten times the size")
     parser.add_argument("--many", action="store_true", help="measure 2 cores on several buffers")
+    parser.add_argument("--parts", action="store_true", help="measure the default --max-slices")
     arguments = parser.parse_args()
     # A child's peak memory starts at its parent's, so this process must not decode.
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1) as apart:
         if arguments.scale:
             at_scale(arguments.corpus, Path(folder))
+        elif arguments.parts:
+            in_parts(arguments.corpus, Path(folder), arguments.rounds)
         elif arguments.many:
             many_buffers(arguments.corpus, Path(folder), arguments.rounds)
         else:

@@ -1,5 +1,6 @@
 """Past --max-slices: an overview, and parts that together hold everything."""
 
+import itertools
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,7 @@ import wavelane
 from fixtures.build import BUFFER_NAME
 from tests.corpus import FIXTURES, REPOSITORY
 from tests.perfetto.engine import query, tuples
+from wavelane.timeline.att.traced import TracedUnit
 
 SCHEMA = json.loads((REPOSITORY / "schemas/manifest.schema.json").read_text())
 TOTAL = "select count(*) n from slice"
@@ -108,6 +110,17 @@ def test_the_bytes_do_not_depend_on_the_number_of_jobs(tmp_path, limit):
         return {path.name: path.read_bytes() for path in (tmp_path / str(jobs)).iterdir()}
 
     assert written(1) == written(2) == written(4)
+
+
+def test_a_part_holds_the_memory_of_one_buffer_at_a_time(demo, tmp_path, monkeypatch):
+    for dispatch in range(2, 7):
+        shutil.copy(demo / BUFFER_NAME, demo / f"demo_1_shader_engine_0_{dispatch}.att")
+    steps, add, finish = [], TracedUnit.add, TracedUnit.finish
+    monkeypatch.setattr(TracedUnit, "add", lambda it, batch: steps.append("add") or add(it, batch))
+    monkeypatch.setattr(TracedUnit, "finish", lambda it: steps.append("finish") or finish(it))
+    wavelane.convert(demo, tmp_path / "t.pftrace", max_slices=25_000, analyses="light")
+    assert len(manifest(tmp_path)["parts"][0]["buffers"]) > 1
+    assert ("finish", "finish") not in itertools.pairwise(steps)
 
 
 @pytest.mark.parametrize("jobs", [1, 3])

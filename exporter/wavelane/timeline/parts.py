@@ -126,34 +126,38 @@ class Book:
     def _fill(self, part: Part, sink: CountingSink, queue: "_Queue") -> None:
         page = self._timeline.start_page(sink, None, Counts())
         assert page is not None
-        units: list[TracedUnit] = []
+        unit: TracedUnit | None = None
+        spendings: list[Spending] = []
         while waiting := queue.peek():
             engine, batch = waiting
             is_new = engine not in part.engines
-            room = self._max_slices - sink.slices - _SENTENCES_PER_UNIT * (len(units) + is_new)
+            room = self._max_slices - sink.slices - _SENTENCES_PER_UNIT * (len(spendings) + is_new)
             if is_new and room < self._max_slices // 2:
                 break  # Start a buffer in a part of its own, sooner than cut it early.
-            head, tail = _fitting(batch, room, self._timeline.options, at_least_one=not units)
+            head, tail = _fitting(batch, room, self._timeline.options, at_least_one=not unit)
             if len(head.waves):
-                if is_new:
+                if is_new or not unit:
+                    self._finish(unit)
+                    unit = page.unit(engine)
                     part.engines.append(engine)
-                    units.append(page.unit(engine))
-                units[-1].add(head)
+                    spendings.append(unit.spending)
+                unit.add(head)
                 self._note_first_waves(engine, head)
             queue.replace(tail)
             if tail:
                 break
-        for unit in units:
-            unit.finish()
-            self.counts.instructions += unit.instructions
-            total = self._spendings.setdefault(
-                unit.spending.engine, Spending.over(unit.spending.engine)
-            )
-            total.cycles[:] += unit.spending.cycles
-        spendings = [unit.spending for unit in units]
+        self._finish(unit)
         part.start, part.end = page.bounds_of(spendings)
         dispatches = list(dict.fromkeys(engine.dispatch for engine in part.engines))
         page.add_summaries(dispatches, spendings, bounds=(part.start, part.end), strips=False)
+
+    def _finish(self, unit: TracedUnit | None) -> None:
+        if unit:
+            unit.finish()
+            self.counts.instructions += unit.instructions
+            engine = unit.spending.engine
+            total = self._spendings.setdefault(engine, Spending.over(engine))
+            total.cycles[:] += unit.spending.cycles
 
     def _note_first_waves(self, engine: Engine, batch: Batch) -> None:
         (part, number), known = self._beginnings(engine), engine.survey.stays["position"]
