@@ -111,7 +111,7 @@ def doubling(times):
     return "_Z1f1AIiiE" + "".join(f"S_I{it}{it}E" for it in references)
 
 
-_NESTED = "[" * 100_000 + "]" * 100_000
+_NESTED = "[" * 1_000_000 + "]" * 1_000_000  # Newer Pythons go as deep as the stack allows.
 CASES = {
     "large_zip": (lambda: zip_of(map(str, range(65)), _GIB), "unpacks to over 64 GiB"),
     "large_tar": (lambda: gzip.compress(tar_header("a", 65 * _GIB)), "unpacks to over 64 GiB"),
