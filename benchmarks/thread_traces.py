@@ -21,6 +21,7 @@ from typing import NamedTuple
 
 import wavelane
 from benchmarks.buffers import LARGE, make_capture, make_persistent, with_engines
+from wavelane.api.traces import DEFAULT_MAX_SLICES
 
 DEMO = Path(__file__).parent.parent / "fixtures/demo"
 ENGINES = 4
@@ -108,8 +109,10 @@ def many_buffers(corpus: Path, scratch: Path, rounds: int) -> None:
     for name, large in LARGE.items():
         folder = with_engines(make_capture(corpus, large, scratch / name), ENGINES)
         convert(folder, output, 2)
-        rows = [[convert(folder, output, cores) for cores in (1, 2)] for _ in range(rounds)]
-        alone, pair = map(list, zip(*rows, strict=True))
+        alone, pair = [], []
+        for _ in range(rounds):
+            alone.append(convert(folder, output, 1))
+            pair.append(convert(folder, output, 2))
         print(
             f"{ENGINES} x {name:12} {min(it.wall_s for it in alone):5.1f} s on 1 core,"
             f" {share_on_two(alone, pair):.2f} of it on 2,"
@@ -120,8 +123,8 @@ def many_buffers(corpus: Path, scratch: Path, rounds: int) -> None:
 
 def in_parts(corpus: Path, scratch: Path, rounds: int) -> None:
     for name, large in LARGE.items():
-        arguments = make_capture(corpus, large, scratch / name), scratch / "t.pftrace", 2, 5_000_000
-        usages = [convert(*arguments) for _ in range(rounds)]
+        folder, output = make_capture(corpus, large, scratch / name), scratch / "t.pftrace"
+        usages = [convert(folder, output, 2, DEFAULT_MAX_SLICES) for _ in range(rounds)]
         cpu_s, peak_mib = min(usages).cpu_s, max(it.peak_mib for it in usages)
         print(f"{name:12} in parts {cpu_s:6.1f} CPU s {peak_mib:5.0f} MiB", flush=True)
 

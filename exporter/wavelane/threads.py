@@ -11,6 +11,7 @@ from wavelane.diagnostics import WavelaneError
 Item = TypeVar("Item")
 _AHEAD = 2
 _MOST_BEHIND = 32
+"""Calls are counted too, since a small view can keep a large buffer from being used again."""
 
 
 def thread_count(jobs: int | None) -> int:
@@ -45,7 +46,7 @@ class Behind:
 
     def __init__(self, threaded: bool, most_bytes: int) -> None:
         self._pool = ThreadPoolExecutor(1) if threaded else None
-        self._room_bytes = most_bytes
+        self._most_bytes = most_bytes
         self._queue: deque[tuple[Future[None], int]] = deque()
 
     def call(self, work: Callable[[], None], held_bytes: int) -> None:
@@ -53,7 +54,6 @@ class Behind:
             work()
             return
         self._queue.append((self._pool.submit(work), held_bytes))
-        self._room_bytes -= held_bytes
         while self._queue and (self._is_full() or self._queue[0][0].done()):
             self._settle_first()
 
@@ -67,9 +67,9 @@ class Behind:
             self._pool.shutdown(cancel_futures=True)
 
     def _is_full(self) -> bool:
-        return self._room_bytes < 0 or len(self._queue) > _MOST_BEHIND
+        held_bytes = sum(size for _, size in self._queue)
+        return held_bytes > self._most_bytes or len(self._queue) > _MOST_BEHIND
 
     def _settle_first(self) -> None:
-        call, held_bytes = self._queue.popleft()
-        self._room_bytes += held_bytes
+        call, _ = self._queue.popleft()
         call.result()

@@ -136,8 +136,9 @@ class Timeline:
 
     def decoded(self) -> Iterator[tuple[Engine, Iterator[Batch]]]:
         """The batches of each engine whose instructions are to be drawn."""
-        batches = self._batches() if self.options.detail == "instructions" else ()
-        pairs = ahead(batches, self.decodes_ahead)
+        if self.options.detail != "instructions":
+            return
+        pairs = ahead(self._batches(), self.decodes_ahead)
         for engine, own in itertools.groupby(self._reporting(pairs), lambda pair: pair[0]):
             if engine.survey.has_instructions:
                 yield engine, (batch for _, batch in own)
