@@ -21,7 +21,7 @@ SHIFTED = Problem("clock_shifted", "This file is shifted in time, as asked.", lo
 
 
 @dataclass(frozen=True)
-class Clock:
+class InputTimes:
     """The times of one input."""
 
     files: Sequence[Path]
@@ -31,7 +31,9 @@ class Clock:
     """When the marker of the alignment first starts."""
 
 
-def shifts(clocks: Sequence[Clock], alignment: Alignment, diagnostics: Diagnostics) -> list[int]:
+def shifts(
+    clocks: Sequence[InputTimes], alignment: Alignment, diagnostics: Diagnostics
+) -> list[int]:
     """The nanoseconds to add to each input's times."""
     anchors = [_anchor(clock, alignment) for clock in clocks]
     found = [max(anchors) - anchor for anchor in anchors]  # To the latest, so none goes negative.
@@ -55,7 +57,7 @@ def shifts(clocks: Sequence[Clock], alignment: Alignment, diagnostics: Diagnosti
     return found
 
 
-def _anchor(clock: Clock, alignment: Alignment) -> int:
+def _anchor(clock: InputTimes, alignment: Alignment) -> int:
     if alignment.marker is None:
         return clock.start_ns if alignment.by_start else 0
     if clock.marker_ns is None:
@@ -66,14 +68,16 @@ def _anchor(clock: Clock, alignment: Alignment) -> int:
     return clock.marker_ns
 
 
-def _is_named(clock: Clock, name: Path) -> bool:
+def _is_named(clock: InputTimes, name: Path) -> bool:
     """By its path, or by consecutive parts of that: an archive is unpacked somewhere else."""
     if name.exists() and any(it.resolve().is_relative_to(name.resolve()) for it in clock.files):
         return True
     return any(f"/{name.as_posix()}/" in f"/{file.as_posix()}/" for file in clock.files)
 
 
-def _note_gaps(clocks: Sequence[Clock], found: Sequence[int], diagnostics: Diagnostics) -> None:
+def _note_gaps(
+    clocks: Sequence[InputTimes], found: Sequence[int], diagnostics: Diagnostics
+) -> None:
     limit = max([FAR_APART_NS, *(clock.end_ns - clock.start_ns for clock in clocks)])
     reached = None
     for clock, shift in sorted(

@@ -12,7 +12,7 @@ from wavelane.diagnostics import Diagnostic, Diagnostics, natural_key
 from wavelane.options.selection import Selection
 
 if TYPE_CHECKING:
-    from wavelane.capture.apitrace.run import Run
+    from wavelane.capture.apitrace.run import TracedRun
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Contents:
     """The inputs, as the user gave them."""
     dispatches: list[Dispatch]
     """The chosen thread traces."""
-    read_runs: "Callable[[], list[Run]]"
+    read_runs: "Callable[[], list[TracedRun]]"
     selection: Selection
     filters: filters.Options
     diagnostics: Diagnostics
@@ -37,7 +37,7 @@ class Contents:
     """Removes from a file's name the host that `hosts.without_hosts` has hidden."""
 
     @property
-    def runs(self) -> "list[Run]":
+    def runs(self) -> "list[TracedRun]":
         """The API traces. They are read on first use: a thread trace's tables do not need them."""
         return self.read_runs()
 

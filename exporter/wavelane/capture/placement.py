@@ -15,7 +15,7 @@ from wavelane.diagnostics import Diagnostics, Problem, WavelaneError
 
 if TYPE_CHECKING:
     from wavelane.capture.apitrace.dispatches import Dispatches
-    from wavelane.capture.apitrace.run import Run
+    from wavelane.capture.apitrace.run import TracedRun
 
 NOT_PLACED = Problem(
     "not_placed",
@@ -50,7 +50,7 @@ _SPARE_CYCLES = 8  # So that rounding cannot push a wave out of its dispatch.
 class Record(NamedTuple):
     """The kernels of an API trace that a thread trace covers."""
 
-    run: "Run"
+    run: "TracedRun"
     start_ns: int
     end_ns: int
     is_sure: bool
@@ -62,7 +62,7 @@ class Record(NamedTuple):
 @dataclass(frozen=True)
 class Placed:
     timing: Timing
-    run: "Run | None" = None
+    run: "TracedRun | None" = None
 
 
 def on_own_clock(dispatches: Sequence[Dispatch], mhz: float | None) -> dict[Dispatch, Placed]:
@@ -80,7 +80,7 @@ def on_own_clock(dispatches: Sequence[Dispatch], mhz: float | None) -> dict[Disp
 
 def beside_runs(
     dispatches: Sequence[Dispatch],
-    shifts_ns: "Mapping[Run, int]",
+    shifts_ns: "Mapping[TracedRun, int]",
     mhz: float | None,
     diagnostics: Diagnostics,
     as_named: Callable[[str], str],
@@ -140,7 +140,7 @@ def _fitted(dispatch: Dispatch, record: Record) -> Timing:
 
 
 def _record_of(
-    dispatch: Dispatch, kernels: "Mapping[Run, Dispatches]", as_named: Callable[[str], str]
+    dispatch: Dispatch, kernels: "Mapping[TracedRun, Dispatches]", as_named: Callable[[str], str]
 ) -> Record | None:
     """Dispatch ids restart in each process, so the kernel, GPU and file names have a say."""
     found: list[tuple[tuple[bool, int], Record]] = []
@@ -167,7 +167,7 @@ def _record_of(
 
 
 def _first_kernels(
-    dispatch: Dispatch, run: "Run", table: "Dispatches"
+    dispatch: Dispatch, run: "TracedRun", table: "Dispatches"
 ) -> Iterator[tuple[int, str]]:
     """The rows of the kernels with which a thread trace may begin, likeliest first, and why."""
     from wavelane.capture.selected_regions import resume_times

@@ -11,12 +11,12 @@ import pyarrow as pa
 from wavelane.capture.apitrace import columns, domains
 
 if TYPE_CHECKING:
-    from wavelane.capture.apitrace.run import Run
+    from wavelane.capture.apitrace.run import TracedRun
 
 _RESUME, _PAUSE = "roctxProfilerResume", "roctxProfilerPause"
 
 
-def resume_times(run: "Run") -> list[int]:
+def resume_times(run: "TracedRun") -> list[int]:
     """When each region began."""
     tables = run.batches([domains.MARKER], ["name", "start"])
     controls = [it.filter(columns.among(it["name"], [_RESUME, _PAUSE])) for it in tables]

@@ -162,7 +162,7 @@ def _note_problems(done: Sequence[tuple[Rank, Outcome]], diagnostics: Diagnostic
 def _offsets(ranks: Sequence[Rank], alignment: Alignment) -> dict[str, int]:
     """Each rank's --offset. A name that matches no rank is refused before any work is done."""
     middle = clocks.LAST_TIME // 2
-    unread = [clocks.Clock(rank.inputs, middle, middle) for rank in ranks]
+    unread = [clocks.InputTimes(rank.inputs, middle, middle) for rank in ranks]
     found = clocks.shifts(unread, Alignment(offsets=alignment.offsets), Diagnostics())
     return {rank.name: offset for rank, offset in zip(ranks, found, strict=True) if offset}
 
@@ -175,7 +175,7 @@ def _shifts(
 ) -> dict[str, list[int]]:
     """By rank, for each of its processes."""
     timed = [
-        clocks.Clock(rank.inputs, it.start_ns, it.end_ns, it.marker_ns)
+        clocks.InputTimes(rank.inputs, it.start_ns, it.end_ns, it.marker_ns)
         for rank, outcome in done
         for it in outcome.summaries
     ]

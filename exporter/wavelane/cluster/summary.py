@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wavelane.analysis.apitrace.profile import RunProfile
-from wavelane.capture.apitrace.run import Run
+from wavelane.capture.apitrace.run import TracedRun
 from wavelane.capture.apitrace.selection import View, marker_span, views
 from wavelane.diagnostics import Diagnostics, WavelaneError
 from wavelane.filters import Options
@@ -38,12 +38,12 @@ class ProcessSummary:
     member: Member
 
 
-def summaries(runs: Sequence[Run], options: Options) -> list[ProcessSummary]:
+def summaries(runs: Sequence[TracedRun], options: Options) -> list[ProcessSummary]:
     """Alignment needs all ranks, so here it only says which marker to look for."""
     return [_summary(view, options.alignment.marker) for view in stored_views(runs, options)]
 
 
-def stored_views(runs: Sequence[Run], options: Options) -> list[View]:
+def stored_views(runs: Sequence[TracedRun], options: Options) -> list[View]:
     return views([run for run in runs if run.span], options.unshifted(), Diagnostics())
 
 

@@ -7,7 +7,7 @@ grid, so that comes from its own dispatch record, or else from the workgroups th
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from wavelane.analysis.apitrace.callers import Callers, Site, callers_of
+from wavelane.analysis.apitrace.callers import Callers, LaunchSite, callers_of
 from wavelane.capture.apitrace.records import Agent
 from wavelane.capture.apitrace.selection import View
 from wavelane.codeobj.signature import name_key
@@ -56,7 +56,7 @@ def _origin(kernel: Kernel, runs: Sequence[Callers]) -> Origin | None:
     grids = {run.grids.get((key, kernel.dispatch or 0)) for run in runs} - {None}
     match, sites = _alike(kernel, grids.pop() if len(grids) == 1 else None, sites)
     runs = [run for run in runs if not sites.isdisjoint(run.counts)]
-    counts, times = Counter[Site](), Counter[Site]()
+    counts, times = Counter[LaunchSite](), Counter[LaunchSite]()
     for run in runs:
         for site in (it for it in run.counts if it in sites):
             pooled = site._replace(gpu=Agent(), workgroup_size=None)
@@ -78,7 +78,9 @@ def _origin(kernel: Kernel, runs: Sequence[Callers]) -> Origin | None:
     return Origin(match=match, callers=callers)
 
 
-def _alike(kernel: Kernel, grid_size: int | None, sites: set[Site]) -> tuple[Match, set[Site]]:
+def _alike(
+    kernel: Kernel, grid_size: int | None, sites: set[LaunchSite]
+) -> tuple[Match, set[LaunchSite]]:
     if kernel.target:
         if not (here := {it for it in sites if it.gpu.name in ("", kernel.target)}):
             return "other_gpu", sites
@@ -91,7 +93,7 @@ def _alike(kernel: Kernel, grid_size: int | None, sites: set[Site]) -> tuple[Mat
     return "other_grid", sites
 
 
-def _fits(site: Site, grid_size: int | None, launch: Launch | None) -> bool | None:
+def _fits(site: LaunchSite, grid_size: int | None, launch: Launch | None) -> bool | None:
     """Whether a launch could be the traced one, or None if the traces cannot tell."""
     if grid_size and site.grid_size:
         return site.grid_size == grid_size

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from wavelane.capture.apitrace import arguments, columns, domains, selection
 from wavelane.capture.apitrace.columns import FLOAT, TEXT
 from wavelane.capture.apitrace.records import AGENT_COLUMNS, Agent
-from wavelane.capture.apitrace.run import Run
+from wavelane.capture.apitrace.run import TracedRun
 from wavelane.capture.apitrace.selection import View
 from wavelane.capture.apitrace.stored import rocpd_schema
 from wavelane.capture.apitrace.stored.rocpd_schema import COLUMN_TYPES, FIELDS, JOURNALS, UNKNOWN
@@ -43,7 +43,9 @@ _JOINED_ON = {
 _SYMBOL = ("name", "kernel_id", "vgpr_count", "accum_vgpr_count", "sgpr_count")
 
 
-def write_rocpd(runs: Sequence[Run], path: Path, options: Options, diagnostics: Diagnostics) -> int:
+def write_rocpd(
+    runs: Sequence[TracedRun], path: Path, options: Options, diagnostics: Diagnostics
+) -> int:
     """Replace `path` with a database that has a set of tables per run. Return how many records."""
     views = selection.views(runs, options, diagnostics)
     with replacing(path, [file for run in runs for file in run.files]) as scratch:

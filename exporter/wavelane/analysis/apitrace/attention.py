@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from wavelane.analysis.apitrace.kernel_kinds import COPY, ELEMENTWISE, GEMM, SOFTMAX
-from wavelane.analysis.apitrace.work import Work
+from wavelane.analysis.apitrace.work import GpuWork
 from wavelane.model import Flags
 
 _MOST_BETWEEN = 8
@@ -14,7 +14,7 @@ _NOT_OF_SCORES = re.compile(r"log_?softmax|topk|gating|cross_?entropy", re.IGNOR
 _BATCHED = ("aten::bmm", "aten::baddbmm")
 
 
-def unfused_attention(work: Work) -> Flags:
+def unfused_attention(work: GpuWork) -> Flags:
     """The rows from the first GEMM to the second. Where operators are known, both are batched."""
     order = np.argsort(work.numbers("gpu"), kind="stable")
     is_glue = work.is_kind(ELEMENTWISE, COPY) | work.is_communication

@@ -9,7 +9,7 @@ from wavelane.analysis.apitrace import host, kernel_kinds
 from wavelane.analysis.apitrace.calls import host_categories, is_call
 from wavelane.analysis.apitrace.profile import RunProfile
 from wavelane.analysis.apitrace.step_ranges import launch_times
-from wavelane.analysis.apitrace.work import Work
+from wavelane.analysis.apitrace.work import GpuWork
 from wavelane.capture.apitrace import columns, domains
 from wavelane.model import Flags, Ints, ints
 
@@ -21,7 +21,7 @@ class Share(NamedTuple):
     steady_ns: int
 
 
-def operators_of(work: Work) -> tuple[list[str | None], Ints]:
+def operators_of(work: GpuWork) -> tuple[list[str | None], Ints]:
     """The names of operators, and which of them launched each row."""
     pairs, codes = work.texts("operator", "range")
     names = [
@@ -31,7 +31,7 @@ def operators_of(work: Work) -> tuple[list[str | None], Ints]:
     return names, codes
 
 
-def has_operator(work: Work) -> Flags:
+def has_operator(work: GpuWork) -> Flags:
     names, codes = operators_of(work)
     return np.array([it is not None for it in names], np.bool_)[codes]
 

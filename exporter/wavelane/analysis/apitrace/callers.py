@@ -15,7 +15,7 @@ from wavelane.capture.apitrace.selection import View
 from wavelane.codeobj.signature import name_key
 
 
-class Site(NamedTuple):
+class LaunchSite(NamedTuple):
     """All that sets some launches of a kernel apart from its others. Sizes are in work-items."""
 
     kernel_key: str
@@ -31,8 +31,8 @@ class Site(NamedTuple):
 class Callers:
     """Of one run, within its window."""
 
-    counts: Counter[Site] = field(default_factory=Counter)
-    times_ns: Counter[Site] = field(default_factory=Counter)
+    counts: Counter[LaunchSite] = field(default_factory=Counter)
+    times_ns: Counter[LaunchSite] = field(default_factory=Counter)
     all_kernels_ns: int = 0
     grids: dict[tuple[str, int], int] = field(default_factory=dict)
     """By the key of a kernel's name and one of the dispatch ids that were asked for."""
@@ -66,6 +66,6 @@ def _add(found: Callers, view: View, table: pa.Table, ns: np.ndarray) -> None:
     counts, times = np.bincount(codes).tolist(), np.bincount(codes, ns).tolist()
     for (name, *place, agent), count, time in zip(rows, counts, times, strict=True):
         gpu = Agent() if agent is None else view.run.process.agent(agent)
-        site = Site._make((name_key(name), *place, gpu))
+        site = LaunchSite._make((name_key(name), *place, gpu))
         found.counts[site] += count
         found.times_ns[site] += int(time)

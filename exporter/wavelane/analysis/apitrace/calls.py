@@ -12,7 +12,7 @@ from wavelane import jit
 from wavelane.analysis.apitrace.busy import Intervals
 from wavelane.analysis.tally import Distribution, Lengths
 from wavelane.capture.apitrace import columns, domains
-from wavelane.capture.apitrace.run import Run
+from wavelane.capture.apitrace.run import TracedRun
 from wavelane.capture.apitrace.selection import View
 from wavelane.model import Ints, ints
 
@@ -25,7 +25,7 @@ def selected(view: View, categories: Collection[str]) -> Iterator[pa.Table]:
     return (table for table in view.selected(categories) if "start" in table.column_names)
 
 
-def host_categories(run: Run) -> list[str]:
+def host_categories(run: TracedRun) -> list[str]:
     """The categories of calls, operators and ranges."""
     return [category for category in run.callers if category not in domains.BACKTRACES]
 

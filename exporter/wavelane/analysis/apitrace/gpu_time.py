@@ -6,7 +6,7 @@ import numpy as np
 
 from wavelane.analysis.apitrace import idle
 from wavelane.analysis.apitrace.busy import Intervals, busy_intervals
-from wavelane.analysis.apitrace.work import Work
+from wavelane.analysis.apitrace.work import GpuWork
 from wavelane.model import Flags, Ints
 
 COMPUTE, COMMUNICATION, COPY = "compute", "communication", "copy"
@@ -18,7 +18,7 @@ class GpuTime:
     """`extent` is the time to account for, where steps begin before the work or end after it."""
 
     def __init__(
-        self, work: Work, step: Ints, extent: tuple[int, int], syncs: idle.Syncs, returns: Ints
+        self, work: GpuWork, step: Ints, extent: tuple[int, int], syncs: idle.Syncs, returns: Ints
     ) -> None:
         self.work, self.step = work, step
         self.compute, self.kernels = work.busy(work.is_compute), work.busy(~work.is_copy)

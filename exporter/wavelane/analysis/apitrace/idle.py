@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from wavelane.analysis.apitrace.busy import Intervals
 from wavelane.analysis.apitrace.calls import is_call
-from wavelane.analysis.apitrace.work import Work
+from wavelane.analysis.apitrace.work import GpuWork
 from wavelane.capture.apitrace import columns
 from wavelane.capture.apitrace.selection import View
 from wavelane.model import Flags, Ints, ints, offsets_of
@@ -49,7 +49,7 @@ class Syncs(NamedTuple):
     """All but a synchronization of the whole device between steps, which is how they are timed."""
 
 
-def find_syncs(view: View, work: Work, step: Ints) -> Syncs:
+def find_syncs(view: View, work: GpuWork, step: Ints) -> Syncs:
     """An asynchronous copy waits too, if its memory is pageable."""
     called, returned = work.numbers("call_start"), work.numbers("call_end")
     blocks = work.holds_host & (returned - called >= BULK_COPY_NS)
@@ -74,7 +74,7 @@ def find_syncs(view: View, work: Work, step: Ints) -> Syncs:
 
 
 def idle_by_cause(
-    work: Work, step: Ints, gaps: Intervals, syncs: Syncs, returns: Ints
+    work: GpuWork, step: Ints, gaps: Intervals, syncs: Syncs, returns: Ints
 ) -> dict[str, Intervals]:
     """Divide the gaps of one GPU. `returns` are the sorted ends of all calls that launch or wait.
 

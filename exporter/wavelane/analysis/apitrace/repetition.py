@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wavelane.analysis.apitrace.work import Work
+from wavelane.analysis.apitrace.work import GpuWork
 from wavelane.model import Flags, Ints, ints, offsets_of
 
 _FEWEST_REPEATS = 3
@@ -32,7 +32,7 @@ class _Beat(NamedTuple):
     covered: int
 
 
-def graph_bounds(work: Work) -> Ints | None:
+def graph_bounds(work: GpuWork) -> Ints | None:
     """A step for each launch, if graphs run most kernels. It begins after the longest gap."""
     rows = np.flatnonzero(work.in_graph)
     if 2 * len(rows) <= work.is_kernel.sum():
@@ -51,7 +51,7 @@ def graph_bounds(work: Work) -> Ints | None:
     return _times(work, [max(firsts[0] - lead, 0), *begins, lasts[-1] + max(tail, 1)])
 
 
-def repeated_bounds(work: Work) -> Ints | None:
+def repeated_bounds(work: GpuWork) -> Ints | None:
     """A step for each return of a kernel that runs once in the longest recurring sequence."""
     beats = _beats(work.texts("name")[1], work.is_kernel)
     best = max((it.covered for it in beats), default=0)
@@ -106,7 +106,7 @@ def _begins(beat: _Beat, gaps: Ints) -> Ints:
     return begins
 
 
-def _gaps_before(work: Work) -> Ints:
+def _gaps_before(work: GpuWork) -> Ints:
     return ints(np.append(0, np.maximum(work.start[1:] - np.maximum.accumulate(work.end)[:-1], 0)))
 
 
@@ -114,6 +114,6 @@ def _longest(gaps: Ints, first: int, last: int) -> int:
     return first + int(np.argmax(gaps[first : last + 1]))
 
 
-def _times(work: Work, rows: Ints | list[int]) -> Ints:
+def _times(work: GpuWork, rows: Ints | list[int]) -> Ints:
     starts = np.append(work.start, work.start[-1] + 1)
     return ints(np.unique(starts[np.minimum(rows, len(work))]))

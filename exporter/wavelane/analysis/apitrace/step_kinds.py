@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 
 from wavelane.analysis.apitrace.kernel_kinds import ATTENTION, GEMM, KINDS
-from wavelane.analysis.apitrace.work import Work
+from wavelane.analysis.apitrace.work import GpuWork
 from wavelane.model import Flags, Ints
 
 PREFILL, DECODE, MIXED, EMPTY = "prefill", "decode", "mixed", "empty"
@@ -28,7 +28,7 @@ _SLOW_START = 1.25
 _FEWEST_OF_A_KIND = 3
 
 
-def kinds_of_steps(work: Work, step: Ints, names: list[str], count: int) -> list[str]:
+def kinds_of_steps(work: GpuWork, step: Ints, names: list[str], count: int) -> list[str]:
     """`step` is that of each row of the work, or -1. A kind with no name is a number."""
     by_name = {name: _named_kind(name) for name in set(names)}
     if by_name and all(by_name.values()):
@@ -74,7 +74,7 @@ def _named_kind(name: str) -> str:
     return next((it for it, words in _NAMED.items() if re.search(words, name, re.IGNORECASE)), "")
 
 
-def _kinds_by_kernels(work: Work, step: Ints, count: int) -> np.ndarray:
+def _kinds_by_kernels(work: GpuWork, step: Ints, count: int) -> np.ndarray:
     rows = (step >= 0) & work.is_kernel & ~work.is_communication
     names, name = work.texts("name")
     step, name, ns = step[rows], name[rows], work.ns[rows]

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from wavelane.capture.apitrace import columns, domains
-from wavelane.capture.apitrace.run import Run
+from wavelane.capture.apitrace.run import TracedRun
 from wavelane.capture.apitrace.selection import View
 from wavelane.model import Ints, ints, offsets_of
 
@@ -37,7 +37,7 @@ class StepRanges(NamedTuple):
         return ints(np.where(times < self.end[step], step, -1))
 
 
-_FOUND: WeakKeyDictionary[Run, dict[object, StepRanges | None]] = WeakKeyDictionary()
+_FOUND: WeakKeyDictionary[TracedRun, dict[object, StepRanges | None]] = WeakKeyDictionary()
 """The timeline, the tables and the report all ask, and the search reads every launch."""
 
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from wavelane.analysis.apitrace.busy import busy_intervals
 from wavelane.analysis.apitrace.step_ranges import StepRanges
-from wavelane.analysis.apitrace.work import Work
+from wavelane.analysis.apitrace.work import GpuWork
 from wavelane.model import Ints, ints
 
 LONGEST = 8
@@ -34,7 +34,7 @@ class StepLengths(NamedTuple):
     between_ns: int
 
 
-def step_lengths(ranges: StepRanges, work: Work, launched: Ints) -> StepLengths:
+def step_lengths(ranges: StepRanges, work: GpuWork, launched: Ints) -> StepLengths:
     """`launched` is from `launch_times`. A step lasts until its GPU work ends.
 
     Where the host runs ahead of the GPU, a step counts from the end of the one before, and the

@@ -10,7 +10,7 @@ from wavelane.analysis.apitrace import repetition, step_kinds
 from wavelane.analysis.apitrace.busy import Intervals
 from wavelane.analysis.apitrace.idle import LONG_NS
 from wavelane.analysis.apitrace.step_ranges import launch_times, step_ranges
-from wavelane.analysis.apitrace.work import Work
+from wavelane.analysis.apitrace.work import GpuWork
 from wavelane.capture.apitrace.selection import View
 from wavelane.model import Flags, Ints, ints
 
@@ -50,7 +50,7 @@ class Steps:
         return ~np.isin(self.kinds, (step_kinds.EMPTY, step_kinds.IRREGULAR)) & ~self.is_warmup
 
 
-def find_steps(view: View, work: Work) -> Steps | None:
+def find_steps(view: View, work: GpuWork) -> Steps | None:
     """The steps that lie wholly in the window. `work` is all of the run's."""
     ranges = step_ranges(view)
     source: Source
@@ -84,7 +84,7 @@ def _holding(marks: Intervals, times: Ints) -> Ints:
     return ints(np.where(times < marks.end[step], step, -1))
 
 
-def _unmarked(work: Work) -> tuple[Source, Ints] | None:
+def _unmarked(work: GpuWork) -> tuple[Source, Ints] | None:
     """The GPU with the most work sets the pace. A step may replay several graphs."""
     if not work.is_kernel.any():
         return None
@@ -98,7 +98,7 @@ def _unmarked(work: Work) -> tuple[Source, Ints] | None:
     return None if graphs is None else ("graph", graphs)
 
 
-def _times(marks: Intervals, host_end: Ints, work: Work, step: Ints) -> Intervals:
+def _times(marks: Intervals, host_end: Ints, work: GpuWork, step: Ints) -> Intervals:
     rows = np.flatnonzero(step >= 0)
     end, first_work = host_end.copy(), marks.end.copy()
     np.maximum.at(end, step[rows], work.end[rows])

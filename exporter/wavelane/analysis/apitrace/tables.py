@@ -12,7 +12,7 @@ from wavelane.analysis.apitrace.origins import Origins
 from wavelane.capture.apitrace import arguments, columns, domains, links, selection
 from wavelane.capture.apitrace.columns import FLOAT, TEXT
 from wavelane.capture.apitrace.records import ADDRESS_COLUMNS, AGENT_COLUMNS
-from wavelane.capture.apitrace.run import Run
+from wavelane.capture.apitrace.run import TracedRun
 from wavelane.capture.apitrace.selection import View
 from wavelane.diagnostics import Diagnostics, WavelaneError
 from wavelane.filters import Options
@@ -69,7 +69,7 @@ _TEXTS |= {"input_dims", "input_types", "collective", "group"}
 
 
 def table_batches(
-    runs: Sequence[Run], name: str, options: Options, diagnostics: Diagnostics
+    runs: Sequence[TracedRun], name: str, options: Options, diagnostics: Diagnostics
 ) -> Iterator[Batch]:
     """One of `TABLE_NAMES`. There is always a batch, and all have the same columns."""
     if name not in _TABLES:
@@ -117,7 +117,7 @@ def _rows(view: View, name: str) -> Iterator[pa.Table]:
         yield from view.selected(categories)
 
 
-def _categories(run: Run, name: str) -> list[str]:
+def _categories(run: TracedRun, name: str) -> list[str]:
     """The recorder and rocprof-sys can call their regions `operator` or `python` too."""
     of_pytorch = {"operators": domains.CPU_OP, "python_frames": domains.FRAME}
     tables = [it for it in _TABLES if it not in of_pytorch or of_pytorch[it] in run.domains]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wavelane.analysis.apitrace.work import Work
+from wavelane.analysis.apitrace.work import GpuWork
 from wavelane.capture.apitrace import arguments, columns, domains
 from wavelane.capture.apitrace.selection import View
 from wavelane.model import Flags, Ints
@@ -21,24 +21,24 @@ class Traffic(NamedTuple):
     gb_per_s: float | None
 
 
-def copy_bytes(work: Work) -> Ints:
+def copy_bytes(work: GpuWork) -> Ints:
     """ROCm 6.2 gives the size only on the call."""
     stated = work.numbers("bytes")
     return np.where(stated >= 0, stated, work.numbers("requested_bytes"))
 
 
-def copies(work: Work, chosen: Flags) -> list[Traffic]:
+def copies(work: GpuWork, chosen: Flags) -> list[Traffic]:
     """By direction, and by falling time."""
     return _traffic(work, "name", chosen & work.is_copy, copy_bytes(work))
 
 
-def collectives(work: Work, chosen: Flags) -> list[Traffic]:
+def collectives(work: GpuWork, chosen: Flags) -> list[Traffic]:
     """The collectives that the trace names. Their time includes the wait for other ranks."""
     named = chosen & work.is_kernel & work.has("collective")
     return _traffic(work, "collective", named, work.numbers("message_bytes"))
 
 
-def _traffic(work: Work, column: str, chosen: Flags, size_bytes: Ints) -> list[Traffic]:
+def _traffic(work: GpuWork, column: str, chosen: Flags, size_bytes: Ints) -> list[Traffic]:
     names, codes = work.texts(column)
     codes, ns, size_bytes = codes[chosen], work.ns[chosen], size_bytes[chosen]
     found = []

@@ -13,7 +13,7 @@ from wavelane.analysis.apitrace import kernel_kinds
 from wavelane.analysis.apitrace.busy import Intervals, busy_intervals
 from wavelane.analysis.apitrace.calls import gpu_of, is_call
 from wavelane.capture.apitrace import columns, domains
-from wavelane.capture.apitrace.records import Process
+from wavelane.capture.apitrace.records import ProcessInfo
 from wavelane.capture.apitrace.selection import View
 from wavelane.model import Flags, Ints, ints
 
@@ -28,7 +28,7 @@ _KEPT = (
 )
 
 
-class Work:
+class GpuWork:
     """Rows go by their starts. A missing number is -1."""
 
     def __init__(self, table: pa.Table) -> None:
@@ -39,8 +39,8 @@ class Work:
     def __len__(self) -> int:
         return len(self.table)
 
-    def where(self, kept: Flags) -> "Work":
-        return self if kept.all() else Work(self.table.filter(kept))
+    def where(self, kept: Flags) -> "GpuWork":
+        return self if kept.all() else GpuWork(self.table.filter(kept))
 
     def numbers(self, column: str) -> Ints:
         """The array may be the table's own, and so cannot be written to."""
@@ -118,7 +118,7 @@ class Work:
         return np.isin(self.kind, [kernel_kinds.KINDS.index(it) for it in kinds])
 
 
-def work_of(view: View) -> Work:
+def work_of(view: View) -> GpuWork:
     """All that ran on a GPU, whatever the filters and the window say."""
     parts = [pa.table({"start": ints([]), "end": ints([])})]
     for batch in view.batches(domains.LAUNCHED):
@@ -132,14 +132,14 @@ def work_of(view: View) -> Work:
     parts.clear()
     for at, name in enumerate(table.column_names):
         table = table.set_column(at, name, table[name].combine_chunks())
-    return Work(table)
+    return GpuWork(table)
 
 
 def _is_packet(domain: str) -> bool:
     return domains.plain(domain) in _PACKETS
 
 
-def _gpus(table: pa.Table, process: Process) -> tuple[Ints, Flags]:
+def _gpus(table: pa.Table, process: ProcessInfo) -> tuple[Ints, Flags]:
     """The agent of each record, and whether that is a GPU. Some copies are between CPUs."""
     cpus = [key for key, agent in process.agents.items() if agent.kind == "CPU"]
     gpu = columns.numbers(gpu_of(table), NO_AGENT)

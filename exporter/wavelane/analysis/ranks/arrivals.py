@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from wavelane.analysis.apitrace.gpu_time import COMMUNICATION, PARTS
 from wavelane.analysis.apitrace.profile import RunProfile
-from wavelane.analysis.apitrace.work import Work
+from wavelane.analysis.apitrace.work import GpuWork
 from wavelane.model import Flags, Ints
 
 
@@ -71,7 +71,7 @@ def arrivals_of(profile: RunProfile) -> list[Arrivals]:
     return found
 
 
-def _bus_bytes(work: Work) -> NDArray[np.float64]:
+def _bus_bytes(work: GpuWork) -> NDArray[np.float64]:
     """As rccl-tests count: of n ranks, each passes on (n - 1) / n of the whole array, and an
     all-reduce does that twice. The whole array of an all-gather is its output."""
 

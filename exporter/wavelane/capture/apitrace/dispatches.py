@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from wavelane.capture.apitrace import columns, domains
 from wavelane.capture.apitrace.columns import TEXT
-from wavelane.capture.apitrace.run import Run
+from wavelane.capture.apitrace.run import TracedRun
 from wavelane.model import Coded, Ints
 
 
@@ -23,7 +23,7 @@ class Dispatches:
     name: Coded
 
 
-def dispatches(run: Run) -> Dispatches:
+def dispatches(run: TracedRun) -> Dispatches:
     numbers = ("dispatch_id", "agent", "start", "end")
     table = columns.joined([pa.table({}), *run.batches([domains.KERNEL], (*numbers, "name"))])
     ids, agent, start, end = (columns.get(table, name) for name in numbers)

@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from wavelane.capture.apitrace import columns, domains, links, problems
 from wavelane.capture.apitrace.columns import INT, TEXT
 from wavelane.capture.apitrace.records import SIZE_COLUMNS
-from wavelane.capture.apitrace.run import Run, tidy
+from wavelane.capture.apitrace.run import TracedRun, tidy
 from wavelane.codeobj.names import full_name
 from wavelane.diagnostics import Diagnostics
 from wavelane.model import Ints, ints
@@ -39,7 +39,7 @@ class _Content(NamedTuple):
     checksum: int
 
 
-def restore_operators(runs: Sequence[Run], diagnostics: Diagnostics) -> list[Run]:
+def restore_operators(runs: Sequence[TracedRun], diagnostics: Diagnostics) -> list[TracedRun]:
     """Return the runs, less those that only captured graphs for the others."""
     captures = {run: own for run in runs if (own := list(_captures(run)))}
     replays = {run: found for run in runs if captures and (found := _replays(run))}
@@ -81,7 +81,7 @@ def _content(keys: Ints) -> _Content:
     return _Content(len(keys), int(keys.sum()) % 2**64)
 
 
-def _captures(run: Run) -> Iterator[pa.Table]:
+def _captures(run: TracedRun) -> Iterator[pa.Table]:
     """The launches of each capture with their operators, by `key` and then in order."""
     if domains.OPERATOR not in run.shelves:
         return
@@ -108,7 +108,7 @@ def _captures(run: Run) -> Iterator[pa.Table]:
     )
 
 
-def _starts_of(run: Run, pattern: re.Pattern[str]) -> list[int]:
+def _starts_of(run: TracedRun, pattern: re.Pattern[str]) -> list[int]:
     found = []
     for table in run.batches([domains.HIP], ["name"]):
         matches = columns.per_text(table["name"], lambda it: bool(pattern.match(it)), pa.bool_())
@@ -116,7 +116,7 @@ def _starts_of(run: Run, pattern: re.Pattern[str]) -> list[int]:
     return sorted(found)
 
 
-def _keyed(run: Run, only: Sequence[str] = ()) -> Iterator[tuple[pa.Table, Ints, Ints]]:
+def _keyed(run: TracedRun, only: Sequence[str] = ()) -> Iterator[tuple[pa.Table, Ints, Ints]]:
     """Kernels with their keys, and the id of their call if that launched a graph, or else 0."""
     for table in run.batches([domains.KERNEL], only):
         call = columns.get(run.links.launched_by(table), "launched_by", TEXT)
@@ -126,7 +126,7 @@ def _keyed(run: Run, only: Sequence[str] = ()) -> Iterator[tuple[pa.Table, Ints,
         yield table, keys, np.where(is_replayed & (keys >= 0), ids, 0)
 
 
-def _replays(run: Run) -> dict[int, _Content]:
+def _replays(run: TracedRun) -> dict[int, _Content]:
     """By the correlation id of each launch of a graph."""
     counts, sums = Counter[int](), Counter[int]()
     for _, keys, calls in _keyed(run, ("category", "name", "corr_id")):
@@ -153,7 +153,7 @@ def _agreed(captures: Sequence[pa.Table]) -> pa.Table:
 
 
 def _restored(
-    run: Run, replays: dict[int, _Content], graphs: dict[_Content, pa.Table]
+    run: TracedRun, replays: dict[int, _Content], graphs: dict[_Content, pa.Table]
 ) -> Iterator[pa.Table]:
     """All kernels of the run. Those of a replay wait until the last of them has come."""
     launches = columns.without_empty(columns.without(columns.joined([*graphs.values()]), "key"))

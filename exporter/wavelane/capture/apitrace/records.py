@@ -1,4 +1,4 @@
-"""What every reader yields: a `Process`, then tables of its records, and any `Damage`.
+"""What every reader yields: a `ProcessInfo`, then tables of its records, and any `Damage`.
 
 A table has one row per record, in any order, and whichever of these columns its format stores:
 
@@ -7,7 +7,7 @@ A table has one row per record, in any order, and whichever of these columns its
     pid, guid       which process a row belongs to, in formats that mix several
     tid             the thread that made the call, or launched the work
     corr_id         equal on a call and on the work that it started; 0 is none
-    agent           a key of `Process.agents`, as are `src_agent` and `dst_agent`
+    agent           a key of `ProcessInfo.agents`, as are `src_agent` and `dst_agent`
     detached        true for a range that need not nest with its thread's calls
     value, unit     of a counter sample
     args            see `arguments`
@@ -67,7 +67,7 @@ class Agent:
 
 
 @dataclass
-class Process:
+class ProcessInfo:
     """What is known of the process, or processes, whose records follow."""
 
     pid: int | None = None
@@ -101,4 +101,4 @@ class Damage:
     """Where in the trace it first shows."""
 
 
-Stream: TypeAlias = Iterator["Process | pa.Table | Damage"]
+Stream: TypeAlias = Iterator["ProcessInfo | pa.Table | Damage"]

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from wavelane.capture.apitrace import arguments, columns, domains, links, problems
 from wavelane.capture.apitrace.columns import TEXT
 from wavelane.capture.apitrace.folders import without_folders
-from wavelane.capture.apitrace.records import Damage, Process
+from wavelane.capture.apitrace.records import Damage, ProcessInfo
 from wavelane.capture.apitrace.spool import Spool, SpoolPage
 from wavelane.capture.clocks import LAST_TIME
 from wavelane.codeobj.names import full_name
@@ -45,10 +45,10 @@ class Shelf:
 
 
 @dataclass(eq=False)
-class Run:
+class TracedRun:
     """Read one from one thread at a time: the runs of a capture share their spool."""
 
-    process: Process
+    process: ProcessInfo
     formats: list[str]
     files: list[Path]
     spool: Spool
@@ -126,7 +126,7 @@ class Run:
     def _shelve(self, name: str, shelf: Shelf) -> None:
         self.shelves.setdefault(name, Shelf()).extend(shelf)
 
-    def absorb(self, other: "Run", *, repeats: bool) -> None:
+    def absorb(self, other: "TracedRun", *, repeats: bool) -> None:
         """Take in more of the same process. Of records that `other` repeats, keep one set."""
         for name, shelf in other.shelves.items():
             if not repeats:
@@ -134,7 +134,7 @@ class Run:
             elif shelf.count > self.shelves.get(name, Shelf()).count:
                 self.shelves[name] = shelf
         mine, theirs = self.process, other.process
-        self.process = Process(
+        self.process = ProcessInfo(
             mine.pid or theirs.pid,
             mine.host or theirs.host,
             mine.command or theirs.command,

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from wavelane.capture import clocks
 from wavelane.capture.apitrace import arguments, columns, domains, links, problems
 from wavelane.capture.apitrace.columns import TEXT
-from wavelane.capture.apitrace.run import Run
+from wavelane.capture.apitrace.run import TracedRun
 from wavelane.codeobj.short_names import ShortNames, kernels_matching
 from wavelane.diagnostics import Diagnostics, WavelaneError
 from wavelane.filters.options import Options
@@ -25,7 +25,7 @@ ALWAYS = (0, clocks.LAST_TIME)
 class View:
     """A run as the options show it."""
 
-    run: Run
+    run: TracedRun
     options: Options
     shift_ns: int
     window: tuple[int, int]
@@ -146,13 +146,13 @@ class View:
         return np.array(found, np.bool_)[codes]
 
 
-def views(runs: Sequence[Run], options: Options, diagnostics: Diagnostics) -> list[View]:
+def views(runs: Sequence[TracedRun], options: Options, diagnostics: Diagnostics) -> list[View]:
     _check_domains(runs, options)
     _note_missing_counters(runs, options, diagnostics)
     spans = {run: run.span for run in runs if run.span}
     marker = options.alignment.marker
     found = [
-        clocks.Clock(run.files, *span, None if marker is None else marker_span(run, marker)[0])
+        clocks.InputTimes(run.files, *span, None if marker is None else marker_span(run, marker)[0])
         for run, span in spans.items()
     ]
     shifts = dict(zip(spans, clocks.shifts(found, options.alignment, diagnostics), strict=True))
@@ -194,13 +194,13 @@ def _counter_name(name: str) -> str:
     return name.partition("[")[0].lower()
 
 
-def _counter_keys(run: Run, name: str, agent: int | None) -> list[tuple[str, int | None]]:
+def _counter_keys(run: TracedRun, name: str, agent: int | None) -> list[tuple[str, int | None]]:
     """The choices, as a name and a device, that select a counter of an agent."""
     index = None if agent is None else run.process.agent(agent).type_index
     return [(_counter_name(name), it) for it in (None, agent if index is None else index)]
 
 
-def _check_domains(runs: Sequence[Run], options: Options) -> None:
+def _check_domains(runs: Sequence[TracedRun], options: Options) -> None:
     choices = {*domains.ROCM_DOMAINS, "host", "user", domains.COUNTER}
     choices |= {domains.OPERATOR, domains.PYTHON, domains.GPU_RANGE}
     for run in runs:
@@ -212,7 +212,9 @@ def _check_domains(runs: Sequence[Run], options: Options) -> None:
             raise WavelaneError(f"{name!r} is not a domain.\nChoose from: {listed}.")
 
 
-def _note_missing_counters(runs: Sequence[Run], options: Options, diagnostics: Diagnostics) -> None:
+def _note_missing_counters(
+    runs: Sequence[TracedRun], options: Options, diagnostics: Diagnostics
+) -> None:
     missing = {
         (it.name.lower(), it.device): it.name
         if it.device is None
@@ -235,7 +237,7 @@ def _note_missing_counters(runs: Sequence[Run], options: Options, diagnostics: D
         diagnostics.add(problems.UNKNOWN_COUNTER, file, len(names), ", ".join(names))
 
 
-def marker_span(run: Run, name: str) -> tuple[int | None, int | None]:
+def marker_span(run: TracedRun, name: str) -> tuple[int | None, int | None]:
     """When the markers or recorded regions of a name first start and last end."""
     categories = [it for it in run.categories if it == domains.MARKER or not domains.is_rocm(it)]
     starts, ends = [], []
@@ -246,7 +248,7 @@ def marker_span(run: Run, name: str) -> tuple[int | None, int | None]:
     return min(starts, default=None), max(ends, default=None)
 
 
-def _window(shifts: dict[Run, int], options: Options) -> tuple[int, int]:
+def _window(shifts: dict[TracedRun, int], options: Options) -> tuple[int, int]:
     if not shifts:
         return ALWAYS
     times = [time + shift for run, shift in shifts.items() for time in run.span or ()]

@@ -6,12 +6,12 @@ from typing import Any
 import pyarrow.compute as pc
 
 from wavelane.capture.apitrace import columns, domains, selection
-from wavelane.capture.apitrace.run import UNTIMED, Run, Shelf
+from wavelane.capture.apitrace.run import UNTIMED, Shelf, TracedRun
 from wavelane.diagnostics import Diagnostics
 from wavelane.filters import Options
 
 
-def summary(run: Run) -> dict[str, Any]:
+def summary(run: TracedRun) -> dict[str, Any]:
     """What a run holds, in values that JSON can hold."""
     process, (start, end) = run.process, run.span or (None, None)
     return {
@@ -37,7 +37,7 @@ def summary(run: Run) -> dict[str, Any]:
 
 
 def summaries(
-    runs: Sequence[Run], options: Options, diagnostics: Diagnostics
+    runs: Sequence[TracedRun], options: Options, diagnostics: Diagnostics
 ) -> list[dict[str, Any]]:
     """The `summary` of each run, whose categories count only the records that the filters keep."""
     found = [summary(run) for run in runs]

@@ -11,7 +11,7 @@ from wavelane.capture.apitrace.records import (
     ADDRESS_COLUMNS,
     AGENT_COLUMNS,
     Damage,
-    Process,
+    ProcessInfo,
     Stream,
 )
 from wavelane.diagnostics import WavelaneError
@@ -54,7 +54,7 @@ def checked(stream: Stream) -> Stream:
     types, values = dict(_TYPES), {it: set[object]() for it in _FEW_VALUES.values()}
     seen = {name: values[it] for name, it in _FEW_VALUES.items()}
     for item in stream:
-        if isinstance(item, Process) and abs(item.pid or 0) >= 2**63:
+        if isinstance(item, ProcessInfo) and abs(item.pid or 0) >= 2**63:
             raise WavelaneError(f"its pid does not fit 64 bits. {_UNEDITED}")
         if isinstance(item, pa.Table):
             for name, column in zip(item.column_names, item.columns, strict=True):

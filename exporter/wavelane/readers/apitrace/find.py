@@ -15,7 +15,7 @@ from wavelane.readers.apitrace.recognise import HEAD_BYTES, SUMMARY, recognise
 from wavelane.readers.apitrace.registry import Format, rank_of
 
 if TYPE_CHECKING:
-    from wavelane.capture.apitrace.run import Run
+    from wavelane.capture.apitrace.run import TracedRun
 
 _DATABASE_NAME = re.compile(r"(?!thumbs\.db).*\.db", re.IGNORECASE)
 _COMMON_NAME = re.compile(r".*results\w*\.(json|csv|txt)(\.gz)?", re.IGNORECASE)
@@ -24,7 +24,7 @@ _COMMON_NAME = re.compile(r".*results\w*\.(json|csv|txt)(\.gz)?", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Found:
-    runs: "list[Run]"
+    runs: "list[TracedRun]"
     refused: dict[Path, str]
     """A sentence for each file that looks like a trace, or lies among traces, but gave no run."""
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from wavelane.capture.apitrace import arguments, columns, problems
 from wavelane.capture.apitrace.columns import FLOAT, INT, TEXT
-from wavelane.capture.apitrace.records import Damage, Process, Stream
+from wavelane.capture.apitrace.records import Damage, ProcessInfo, Stream
 from wavelane.readers.apitrace import text
 from wavelane.readers.apitrace.counters import DISPATCH_KEYS, by_dispatch
 from wavelane.readers.apitrace.held import Held
@@ -55,7 +55,7 @@ _MEAN_TIME = r"^(\d{4,19}\.\d+|\d\.\d{14,}e\+1[5-8])$"
 def read_wide(path: Path) -> Stream:
     """A table with a row for each dispatch."""
     damage: list[Damage] = []
-    yield Process()
+    yield ProcessInfo()
     yield from map(with_counter_columns, text.rows(path, damage))
     yield from damage
 
@@ -63,7 +63,7 @@ def read_wide(path: Path) -> Stream:
 def read_long(path: Path) -> Stream:
     """A table with a row for each counter of each dispatch, of one pass or of several."""
     damage: list[Damage] = []
-    yield Process()
+    yield ProcessInfo()
     held = Held()
     for rows in text.rows(path, damage):
         table, _ = _kernels(rows)

@@ -10,8 +10,8 @@ import pyarrow as pa
 from wavelane.capture.apitrace import columns, domains, limits, problems
 from wavelane.capture.apitrace.command_line import short_command
 from wavelane.capture.apitrace.graphs import restore_operators
-from wavelane.capture.apitrace.records import Damage, Process, Stream
-from wavelane.capture.apitrace.run import UNTIMED, Run
+from wavelane.capture.apitrace.records import Damage, ProcessInfo, Stream
+from wavelane.capture.apitrace.run import UNTIMED, TracedRun
 from wavelane.capture.apitrace.spool import Spool
 from wavelane.diagnostics import Diagnostic, Diagnostics
 from wavelane.readers.apitrace.checks import checked, guarded
@@ -25,7 +25,7 @@ def load(
     inputs: Collection[Path],
     diagnostics: Diagnostics,
     refused: dict[Path, str],
-) -> list[Run]:
+) -> list[TracedRun]:
     """The runs of all sources, which are among `inputs`. A file with none goes to `refused`."""
     spool, runs = Spool(), []
     for form, paths in sources:
@@ -79,11 +79,11 @@ def stream_of(form: Format, paths: list[Path]) -> Stream:
 
 def _collect(
     stream: Stream, form: Format, paths: list[Path], spool: Spool
-) -> tuple[list[Run], list[Damage]]:
-    scopes: list[dict[int | str | None, Run]] = [{}]
-    process, damage = Process(), []
+) -> tuple[list[TracedRun], list[Damage]]:
+    scopes: list[dict[int | str | None, TracedRun]] = [{}]
+    process, damage = ProcessInfo(), []
     for item in stream:
-        if isinstance(item, Process):
+        if isinstance(item, ProcessInfo):
             process = item
             process.command = short_command(process.command)
             limits.KINDS.check(len(scopes))
@@ -94,7 +94,9 @@ def _collect(
         elif len(item):
             keys = columns.get(item, "guid", pa.string()), columns.get(item, "pid")
             for (guid, pid), rows in columns.groups(item, *keys):
-                run = scopes[-1].setdefault(guid or pid, Run(process, [form.name], paths, spool))
+                run = scopes[-1].setdefault(
+                    guid or pid, TracedRun(process, [form.name], paths, spool)
+                )
                 if pid and run.process.pid != pid:
                     run.process = replace(process, pid=pid)
                 run.add(rows)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wavelane.capture.apitrace import arguments, columns, domains, problems
-from wavelane.capture.apitrace.run import UNTIMED, Run
+from wavelane.capture.apitrace.run import UNTIMED, TracedRun
 from wavelane.diagnostics import Diagnostics
 from wavelane.readers.apitrace.workloads import workloads_of
 
@@ -22,7 +22,7 @@ _ACCUMULATED = re.compile(r"(SQC?_[A-Z_]*LEVEL[A-Z_]*?)(_ACCUM)?(?![A-Z_])")
 
 
 class _Pass(NamedTuple):
-    runs: list[Run]
+    runs: list[TracedRun]
     """One for each process, in order of pid."""
     kernels: pa.Table
     """In order of `run`, which indexes `runs`, and then of dispatch."""
@@ -37,10 +37,10 @@ class _Pass(NamedTuple):
         return self.timed, len(self.kernels), len(self.counters)
 
 
-def join_passes(runs: list[Run], diagnostics: Diagnostics) -> list[Run]:
+def join_passes(runs: list[TracedRun], diagnostics: Diagnostics) -> list[TracedRun]:
     """The runs, less the passes whose counters have gone to another."""
     folders = workloads_of(run.files[0] for run in runs)
-    by_folder: dict[Path, list[Run]] = defaultdict(list)
+    by_folder: dict[Path, list[TracedRun]] = defaultdict(list)
     for run in runs:
         if run.files[0] in folders and run.formats[0].startswith(_FORMATS):
             by_folder[folders[run.files[0]]].append(run)
@@ -48,7 +48,7 @@ def join_passes(runs: list[Run], diagnostics: Diagnostics) -> list[Run]:
     return [run for run in runs if run not in joined]
 
 
-def _join(runs: list[Run], diagnostics: Diagnostics) -> list[Run]:
+def _join(runs: list[TracedRun], diagnostics: Diagnostics) -> list[TracedRun]:
     """Give the pass with the most timed kernels the counters of the others, and return those."""
     passes = sorted(_passes(runs), key=lambda it: it.merit, reverse=True) if len(runs) > 1 else []
     if not passes:
@@ -86,13 +86,15 @@ def _join(runs: list[Run], diagnostics: Diagnostics) -> list[Run]:
     return others
 
 
-def _has_kernels(run: Run) -> bool:
+def _has_kernels(run: TracedRun) -> bool:
     return domains.KERNEL in run.shelves or UNTIMED in run.shelves
 
 
-def _passes(runs: list[Run]) -> list[_Pass]:
+def _passes(runs: list[TracedRun]) -> list[_Pass]:
     """The processes of one pass are told by having the same counters."""
-    groups: dict[tuple[frozenset[str], Path | None], list[tuple[Run, pa.Table]]] = defaultdict(list)
+    groups: dict[tuple[frozenset[str], Path | None], list[tuple[TracedRun, pa.Table]]] = (
+        defaultdict(list)
+    )
     for run in sorted(filter(_has_kernels, runs), key=lambda it: it.process.pid or 0):
         kernels = _kernels(run)
         names = pc.unique(arguments.of_type(kernels, arguments.COUNTER)["name"]).to_pylist()
@@ -109,7 +111,7 @@ def _passes(runs: list[Run]) -> list[_Pass]:
     ]
 
 
-def _kernels(run: Run) -> pa.Table:
+def _kernels(run: TracedRun) -> pa.Table:
     table = columns.joined([*run.batches([domains.KERNEL]), *run.untimed()])
     order = [columns.numbers(columns.get(table, it)) for it in ("start", "dispatch_id")]
     table = table.take(np.lexsort(order))

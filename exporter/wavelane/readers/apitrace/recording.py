@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from wavelane.capture.apitrace import arguments, columns, domains, limits, problems, records
 from wavelane.capture.apitrace.columns import FLOAT, INT, TEXT
-from wavelane.capture.apitrace.records import Damage, Process, Stream
+from wavelane.capture.apitrace.records import Damage, ProcessInfo, Stream
 from wavelane.capture.apitrace.stored.recording_format import VERSION, Flush, Header, ThreadRegions
 from wavelane.diagnostics import WavelaneError
 from wavelane.readers.apitrace.files import opened
@@ -25,7 +25,7 @@ def read(path: Path) -> Stream:
                 f"it has version {header.wavelane_recording} of the recording format, and this "
                 f"wavelane reads version {VERSION}. Upgrade wavelane."
             )
-        process = Process(header.pid, header.host, header.command)
+        process = ProcessInfo(header.pid, header.host, header.command)
         yield process
         held: list[pa.Table] = []
         unfinished: list[pa.Table] = []

@@ -1,18 +1,18 @@
 """Count each process once, however many inputs hold it."""
 
 from wavelane.capture.apitrace import problems
-from wavelane.capture.apitrace.run import Run
+from wavelane.capture.apitrace.run import TracedRun
 from wavelane.diagnostics import Diagnostics
 from wavelane.readers.apitrace.registry import FORMATS, RECORDING
 from wavelane.signatures import is_own_output
 
 
-def one_per_process(runs: list[Run], diagnostics: Diagnostics) -> list[Run]:
+def one_per_process(runs: list[TracedRun], diagnostics: Diagnostics) -> list[TracedRun]:
     """Equal runs in two folders may be meant as two, so they only get a warning."""
     runs = _fold_formats(runs)
     converted = {it for it in runs if it.formats == ["rocpd"] and is_own_output(it.files[0])}
     originals = [it for it in runs if it not in converted]
-    firsts: dict[frozenset[tuple[str, int, int]], Run] = {}
+    firsts: dict[frozenset[tuple[str, int, int]], TracedRun] = {}
     kept = []
     for run in runs:
         sources = [it for it in originals if run in converted and _was_converted_from(run, it)]
@@ -34,11 +34,11 @@ def one_per_process(runs: list[Run], diagnostics: Diagnostics) -> list[Run]:
     return kept
 
 
-def _is_same_process(run: Run, other: Run) -> bool:
+def _is_same_process(run: TracedRun, other: TracedRun) -> bool:
     return (run.process.pid, run.process.host) == (other.process.pid, other.process.host)
 
 
-def _is_copy_beside(run: Run, other: Run) -> bool:
+def _is_copy_beside(run: TracedRun, other: TracedRun) -> bool:
     """With no pid, only the name of a gzipped twin says that they are one process."""
     names = {it.files[0].name.removesuffix(".gz") for it in (run, other)}
     is_known = run.process.pid is not None or len(names) == 1
@@ -47,7 +47,7 @@ def _is_copy_beside(run: Run, other: Run) -> bool:
     )
 
 
-def _was_converted_from(run: Run, other: Run) -> bool:
+def _was_converted_from(run: TracedRun, other: TracedRun) -> bool:
     """Filters may have left out any of the records."""
     if not (run.span and other.span and _is_same_process(run, other)):
         return False
@@ -58,9 +58,9 @@ def _was_converted_from(run: Run, other: Run) -> bool:
     )
 
 
-def _fold_formats(runs: list[Run]) -> list[Run]:
+def _fold_formats(runs: list[TracedRun]) -> list[TracedRun]:
     """Fold a run's poorer formats into its richest, and a recording into the run it was made in."""
-    kept: list[Run] = []
+    kept: list[TracedRun] = []
     richest_first = [form.name for form in FORMATS]
     for run in sorted(runs, key=lambda run: richest_first.index(run.formats[0])):
         recorded = run.formats == [RECORDING]
@@ -73,7 +73,7 @@ def _fold_formats(runs: list[Run]) -> list[Run]:
     return sorted(kept, key=runs.index)
 
 
-def _is_repeated_in(run: Run, other: Run) -> bool:
+def _is_repeated_in(run: TracedRun, other: TracedRun) -> bool:
     pids = {run.process.pid, other.process.pid} - {None}
     return len(pids) < 2 and any(
         (shelf.count, shelf.checksum) == (other.shelves[name].count, other.shelves[name].checksum)
@@ -82,7 +82,7 @@ def _is_repeated_in(run: Run, other: Run) -> bool:
     )
 
 
-def _was_recorded_in(recording: Run, other: Run) -> bool:
+def _was_recorded_in(recording: TracedRun, other: TracedRun) -> bool:
     if not (recording.span and other.span) or recording.process.pid != other.process.pid:
         return False
     overlap = recording.span[0] <= other.span[1] and other.span[0] <= recording.span[1]

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from wavelane.capture.apitrace import columns, domains
 from wavelane.capture.apitrace.columns import INT
-from wavelane.capture.apitrace.records import AGENT_COLUMNS, Agent, Process, Stream
+from wavelane.capture.apitrace.records import AGENT_COLUMNS, Agent, ProcessInfo, Stream
 from wavelane.capture.apitrace.stored.rocpd_schema import FIELDS, UNKNOWN
 from wavelane.readers.apitrace.counters import name_or_id
 from wavelane.readers.apitrace.files import connect, file_of, table_names
@@ -96,8 +96,8 @@ class _Tables:
         yield from self._instants()
         yield from map(self._resolved, counter_samples(self._db))
 
-    def _process(self) -> Process:
-        process = Process()
+    def _process(self) -> ProcessInfo:
+        process = ProcessInfo()
         for row in self._processes[:1].to_pylist():
             process.pid, process.command = row["pid"], row["command"] or ""
         for row in self._db.whole("info_node", host=text("hostname"))[:1].to_pylist():

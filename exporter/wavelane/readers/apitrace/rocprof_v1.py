@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from wavelane.capture.apitrace import arguments, columns, limits
 from wavelane.capture.apitrace.columns import INT, TEXT
-from wavelane.capture.apitrace.records import Process, Stream
+from wavelane.capture.apitrace.records import ProcessInfo, Stream
 from wavelane.model import Ints
 from wavelane.readers.apitrace import kernel_tables, roctracer, text
 from wavelane.readers.apitrace.documents import Document, Pieces
@@ -41,7 +41,7 @@ _SECTIONS |= {name: name for name in ("OPS", "COPY", "KERN")}
 
 
 def read_database(path: Path) -> Stream:
-    yield Process()
+    yield ProcessInfo()
     with connect(path) as connection:
         db = Database(connection)
         owners = [it for it in ("OPS", "COPY") if "proc-id" in db.fields(it)]
@@ -108,7 +108,7 @@ class _File(msgspec.Struct):
 
 def read_json(path: Path) -> Stream:
     """A flow may end on any record, so all are held."""
-    yield Process()
+    yield ProcessInfo()
     document, flows, held = Document(path, _LIST_LEVEL), Held(), Held()
     for events in document.batches(document.outline(_File).events, _Event):
         flows.add(_flow_ends([it for it in events if it.ph in ("s", "t")]))

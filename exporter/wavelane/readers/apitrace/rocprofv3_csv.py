@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from wavelane.capture.apitrace import arguments, columns, domains, limits, problems
 from wavelane.capture.apitrace.columns import BITS, FLOAT, INT, TEXT
-from wavelane.capture.apitrace.records import AGENT_COLUMNS, Agent, Damage, Process, Stream
+from wavelane.capture.apitrace.records import AGENT_COLUMNS, Agent, Damage, ProcessInfo, Stream
 from wavelane.diagnostics import WavelaneError
 from wavelane.readers.apitrace import text
 from wavelane.readers.apitrace.checks import guarded
@@ -92,7 +92,7 @@ def read(*paths: Path) -> Stream:
 
 class _Reader:
     def __init__(self) -> None:
-        self.process = Process()
+        self.process = ProcessInfo()
         self.damage: list[Damage] = []
         self._dispatches = Held()
         self.scratch = Held()

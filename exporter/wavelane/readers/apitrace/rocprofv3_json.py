@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from wavelane.capture.apitrace import arguments, columns, domains, problems
 from wavelane.capture.apitrace.columns import INT, TEXT
-from wavelane.capture.apitrace.records import AGENT_COLUMNS, Agent, Damage, Process, Stream
+from wavelane.capture.apitrace.records import AGENT_COLUMNS, Agent, Damage, ProcessInfo, Stream
 from wavelane.readers.apitrace.counters import CountedDispatches, instance_name, name_or_id
 from wavelane.readers.apitrace.documents import Document, Pieces
 from wavelane.readers.apitrace.held import Held
@@ -58,7 +58,7 @@ class _Reader:
     def read(self) -> Stream:
         source, metadata = self._source, self._source.metadata
         command = shlex.join(self._document.whole(metadata.command, str))
-        process = Process(metadata.pid, str(metadata.node.get("hostname", "")), command)
+        process = ProcessInfo(metadata.pid, str(metadata.node.get("hostname", "")), command)
         for it in source.agents:
             indices = it.logical_node_id, it.node_id, it.logical_node_type_id
             kind = {1: "CPU", 2: "GPU"}.get(it.type, "Agent")

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from wavelane.capture.apitrace import arguments, columns, domains, problems
 from wavelane.capture.apitrace.columns import INT, TEXT
-from wavelane.capture.apitrace.records import Damage, Process, Stream
+from wavelane.capture.apitrace.records import Damage, ProcessInfo, Stream
 from wavelane.capture.apitrace.spool import Spool, SpoolPage
 from wavelane.readers.apitrace import text
 from wavelane.readers.apitrace.checks import guarded
@@ -38,7 +38,7 @@ class _Roctx(IntEnum):
 
 
 def read(*paths: Path) -> Stream:
-    yield Process()
+    yield ProcessInfo()
     reader = _Reader()
     for path in paths:
         yield from guarded(path, reader.scan(path))

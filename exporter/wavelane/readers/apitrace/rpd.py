@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from wavelane.capture.apitrace import arguments, columns, domains
 from wavelane.capture.apitrace.columns import BITS, FLOAT
-from wavelane.capture.apitrace.records import Process, Stream
+from wavelane.capture.apitrace.records import ProcessInfo, Stream
 from wavelane.readers.apitrace.files import connect
 from wavelane.readers.apitrace.sqlite import Children, Database, text
 
@@ -23,7 +23,7 @@ _DOMAIN = """case when n.string = 'UserMarker' then 'UserMarker'
 def read(path: Path) -> Stream:
     with connect(path) as connection:
         db = Database(connection, "rocpd_")
-        yield Process()
+        yield ProcessInfo()
         yield from _calls(db)
         yield from _operations(db)
         yield from _monitors(db)

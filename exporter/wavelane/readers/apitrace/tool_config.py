@@ -2,7 +2,7 @@
 
 import msgspec
 
-from wavelane.capture.apitrace.records import Process
+from wavelane.capture.apitrace.records import ProcessInfo
 
 
 class Config(msgspec.Struct):
@@ -10,7 +10,7 @@ class Config(msgspec.Struct):
     mpi_rank: int = -1
     mpi_size: int = 0
 
-    def describe(self, process: Process) -> None:
+    def describe(self, process: ProcessInfo) -> None:
         process.selected_regions = self.selected_regions
         if 0 <= self.mpi_rank < self.mpi_size and 1 < self.mpi_size < 2**31:
             process.rank, process.world_size = self.mpi_rank, self.mpi_size

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from wavelane import jit
 from wavelane.capture.apitrace import columns, domains
-from wavelane.capture.apitrace.run import Run
+from wavelane.capture.apitrace.run import TracedRun
 from wavelane.model import Annotations, Column, Flags, Ints, Key, Kind, ints, offsets_of
 
 _UNSEEN, _DROPPED, _DRAWN = range(3)
@@ -60,7 +60,7 @@ def backward_arrows(table: pa.Table, first_id: int) -> list[Column]:
 class LaunchArrows:
     """The arrows of one run. They have `len(self)` ids, from `first_id` up."""
 
-    def __init__(self, run: Run, first_id: int) -> None:
+    def __init__(self, run: TracedRun, first_id: int) -> None:
         self._callers, self._first_id = run.callers, first_id
         batches = run.batches(domains.LAUNCHED if self._callers else (), ["corr_id"])
         ids = (columns.numbers(columns.get(it, "corr_id"), 0) for it in batches)

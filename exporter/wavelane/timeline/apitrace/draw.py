@@ -12,7 +12,7 @@ import pyarrow as pa
 from wavelane.analysis.apitrace.origins import Origins
 from wavelane.capture.apitrace import columns, domains, problems, selection
 from wavelane.capture.apitrace.limits import LimitError
-from wavelane.capture.apitrace.run import UNTIMED, Run
+from wavelane.capture.apitrace.run import UNTIMED, TracedRun
 from wavelane.capture.apitrace.selection import View
 from wavelane.codeobj.short_names import ShortNames
 from wavelane.diagnostics import Diagnostic, Diagnostics, WavelaneError
@@ -64,9 +64,9 @@ class Drawn:
     slices: Counter[str] = field(default_factory=Counter)
     """By category, without those of category `diagnostic`."""
     samples: int = 0
-    pids: dict[Run, int] = field(default_factory=dict)
+    pids: dict[TracedRun, int] = field(default_factory=dict)
     """The pid of each run in the trace: its own, unless an earlier run has that."""
-    processes: dict[Run, int] = field(default_factory=dict)
+    processes: dict[TracedRun, int] = field(default_factory=dict)
     """The track of each run for which the caller gave arrows."""
     arrows: set[int] = field(default_factory=set)
     """The caller's arrows whose dispatch was drawn."""
@@ -78,11 +78,11 @@ class Drawn:
 
 
 def draw(
-    runs: Sequence[Run],
+    runs: Sequence[TracedRun],
     sink: Sink,
     options: Options,
     diagnostics: Diagnostics,
-    arrows: Mapping[Run, DispatchArrows] | None = None,
+    arrows: Mapping[TracedRun, DispatchArrows] | None = None,
     summaries: bool = False,
 ) -> Drawn:
     """With `summaries`, each run also gets the rows of `summary`."""
@@ -126,7 +126,7 @@ def _titles(views: Sequence[View]) -> list[str]:
     return [f"Run {at:{width}}, pid {view.run.process.pid}" for at, view in enumerate(views)]
 
 
-def nothing_to_draw(runs: Sequence[Run]) -> WavelaneError:
+def nothing_to_draw(runs: Sequence[TracedRun]) -> WavelaneError:
     """The error for runs of which `draw` drew nothing."""
     file = runs[0].files[0]
     if any(run.span for run in runs):

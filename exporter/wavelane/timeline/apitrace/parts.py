@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wavelane.capture.apitrace import columns, domains, selection
-from wavelane.capture.apitrace.run import Run
+from wavelane.capture.apitrace.run import TracedRun
 from wavelane.diagnostics import Diagnostics
 from wavelane.filters import Options
 from wavelane.model import Annotations, Coded, Column, Labels, Regions, Samples, Sink, Track, ints
@@ -17,7 +17,7 @@ _FILL = 0.9  # Leaves room for the records that cross a border, which are in bot
 
 
 def windows(
-    runs: Sequence[Run], options: Options, max_slices: int
+    runs: Sequence[TracedRun], options: Options, max_slices: int
 ) -> Iterator[tuple[Options, int, int]]:
     """The options, start and end of each part. None if half a file holds all the records."""
     if _records(runs, lambda category: category != domains.COUNTER) <= max_slices // 2:
@@ -42,7 +42,9 @@ def windows(
         yield chosen, start, stop - 1
 
 
-def overview_options(runs: Sequence[Run], options: Options, max_slices: int) -> Options | None:
+def overview_options(
+    runs: Sequence[TracedRun], options: Options, max_slices: int
+) -> Options | None:
     """The filters that keep markers and kernels, or as many of the two as fit."""
     for kept in ([domains.MARKER, domains.KERNEL], [domains.KERNEL], [domains.MARKER]):
         if 0 < _records(runs, kept.__contains__) <= max_slices:
@@ -50,7 +52,7 @@ def overview_options(runs: Sequence[Run], options: Options, max_slices: int) -> 
     return None
 
 
-def _records(runs: Sequence[Run], counts: Callable[[str], bool]) -> int:
+def _records(runs: Sequence[TracedRun], counts: Callable[[str], bool]) -> int:
     return sum(run.shelves[it].count for run in runs for it in run.categories if counts(it))
 
 

@@ -19,7 +19,7 @@ from wavelane import model
 from wavelane.analysis.apitrace.calls import gpu_of
 from wavelane.capture.apitrace import columns, domains, limits
 from wavelane.capture.apitrace.records import AGENT_COLUMNS
-from wavelane.capture.apitrace.run import Run
+from wavelane.capture.apitrace.run import TracedRun
 from wavelane.capture.apitrace.selection import View
 from wavelane.model import Ints, Sink, Track, ints
 from wavelane.timeline.apitrace.lanes import Lanes
@@ -172,7 +172,7 @@ class Tracks:
         return self.once(Track(name, parent, _LAST_RANK + 1, model.Counter(unit or "")))
 
 
-def _working_gpus(run: Run) -> set[int | None]:
+def _working_gpus(run: TracedRun) -> set[int | None]:
     """The GPUs that have kernels, copies or fills. It is None alone if no record names one."""
     agents: set[int | None] = set()
     for table in run.batches(domains.LAUNCHED, ("name", *AGENT_COLUMNS)):

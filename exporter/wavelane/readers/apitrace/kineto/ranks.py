@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from wavelane.capture.apitrace import columns, domains, limits, problems
 from wavelane.capture.apitrace.lookup import ByCorrelation
-from wavelane.capture.apitrace.records import SIZE_COLUMNS, Damage, Process, Stream
+from wavelane.capture.apitrace.records import SIZE_COLUMNS, Damage, ProcessInfo, Stream
 from wavelane.capture.apitrace.spool import Spool, SpoolPage
 from wavelane.readers.apitrace.files import opened
 from wavelane.readers.apitrace.held import Held
@@ -76,10 +76,12 @@ class _Rank:
         start = columns.get(table, "start").fill_null(_NO_TIME)
         self.pages[category] += self._spool.write(columns.put(table, start=start))
 
-    def process(self, header: Header, rank: int | None) -> Process:
+    def process(self, header: Header, rank: int | None) -> ProcessInfo:
         pid = max(self._pids, key=self._pids.__getitem__, default=None)
         agents = {number: header.agent(number) for number in sorted(self._gpus)}
-        process = Process(pid, header.host, agents=agents, rank=rank, world_size=header.world_size)
+        process = ProcessInfo(
+            pid, header.host, agents=agents, rank=rank, world_size=header.world_size
+        )
         for entry in self._names.release().to_pylist():
             if not entry["text"] or entry["pid"] != pid:
                 continue
