@@ -1,10 +1,11 @@
 """Numbers, names and places as people read them."""
 
 import re
+from collections.abc import Sequence
 from pathlib import PureWindowsPath
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_UNITS = ((1e9, "s"), (1e6, "ms"), (1e3, "µs"))
+TIME_UNITS = ((1e9, "s"), (1e6, "ms"), (1e3, "µs"))
 _MOST_CHARACTERS = 60
 
 
@@ -20,10 +21,19 @@ def percent(share: float) -> str:
 
 
 def duration(ns: float) -> str:
-    for size, unit in _UNITS:
+    for size, unit in TIME_UNITS:
         if ns >= size:
             return f"{ns / size:,.{2 if ns < 10 * size else 1}f} {unit}"
     return f"{ns:.0f} ns"
+
+
+def amount(value: float, unit: str) -> str:
+    """A time in "ns" or in "cycles"."""
+    return duration(value) if unit == "ns" else f"{value:,.0f} cycles"
+
+
+def signed_amount(value: float, unit: str) -> str:
+    return ("-" if value < 0 else "+") + amount(abs(value), unit)
 
 
 def size(count_bytes: float) -> str:
@@ -46,6 +56,11 @@ def counted(count: int, noun: str) -> str:
             "es" if noun.endswith(("ch", "s")) else "s"
         )
     return f"{count:,} {noun}"
+
+
+def listed(names: Sequence[str]) -> str:
+    """Names as a sentence lists them: a, b and c."""
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
 def base_name(path: str) -> str:

@@ -12,8 +12,7 @@ from wavelane.options.flags import flags_of
 from wavelane.options.selection import Selection
 from wavelane.paths import tails
 from wavelane.report.model import Report
-from wavelane.report.model.att import Kernel
-from wavelane.report.ruler import LEAST_MARGIN_NS, Item, at_flag, place, place_run
+from wavelane.report.ruler import LEAST_MARGIN_NS, Item, at_flag, items_of, place, place_run
 from wavelane.timeline.ruler import Ruler
 
 _MOST_RECORDS = DEFAULT_MAX_SLICES // 2
@@ -36,7 +35,7 @@ def locate(report: Report, contents: Contents, views: Sequence[View], keeps_path
         flags = [at_flag(item), *(f"--expand={it}" for it in groups)]
         item.open_arguments = [*inputs, *flags_of(selection, named), *flags]
 
-    for item in (it for kernel in report.kernels for it in _items(kernel)):
+    for item in (it for kernel in report.kernels for it in items_of(kernel)):
         if item.buffer is None or item.cycle is None:
             continue
         engine, cycles = engines[item.buffer], (item.cycle, item.cycle + (item.cycles or 0))
@@ -58,10 +57,6 @@ def locate(report: Report, contents: Contents, views: Sequence[View], keeps_path
                 window = {"start": item.start_ns, "end": item.end_ns, "inclusive": True}
                 selection = replace(selection, filters=selection.filters | window)
             aim(item, selection, groups)
-
-
-def _items(subject: Kernel) -> list[Item]:
-    return [*subject.findings, *subject.advice]
 
 
 def _around_cycles(selection: Selection, engine: Engine, start: int, end: int) -> Selection:

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from wavelane.findings import Advice, Finding, Located
+from wavelane.findings import Advice, Finding
 from wavelane.words import clipped, duration, percent, ruler_time, visible
 
 Format = Literal["text", "markdown", "json", "html"]
@@ -104,13 +104,11 @@ class Table(NamedTuple):
 
 
 Block = Heading | Paragraph | Verdict | Facts | Findings | Proposals | Table
+Rows = Iterable[Sequence[Cell | str]]
 
 
 def table(
-    title: str,
-    columns: Sequence[Column | str],
-    rows: Iterable[Sequence[Cell | str]],
-    is_drawn: bool = False,
+    title: str, columns: Sequence[Column | str], rows: Rows, is_drawn: bool = False
 ) -> Iterator[Table]:
     """A table, or nothing if there are no rows."""
     if cells := [[Cell(it) if isinstance(it, str) else it for it in row] for row in rows]:
@@ -162,26 +160,16 @@ def _wrapped(text: str, first: str = "") -> list[str]:
     return [line.replace(_UNBROKEN, " ") for line in lines]
 
 
-def _promise(advice: Advice, whole: str) -> str:
-    return f"Up to {percent(advice.gain)} of {whole}: {advice.change}"
-
-
-def _particulars(advice: Advice) -> list[tuple[str, str]]:
-    labelled = [("Why", advice.text), ("Code", advice.place), ("Trace", advice.look)]
-    return [(label, text) for label, text in labelled if text]
-
-
-def _text_command(item: Located) -> Iterator[str]:
-    """The command that opens an item stays on one line, however long, so that it can be pasted."""
-    if item.command:
-        yield f"   Open:  {visible(item.command)}"
-
-
-def _markdown_command(item: Located) -> Iterator[str]:
-    """A code span ends at as many backticks as began it, so it begins with more than it holds."""
-    if command := visible(item.command):
-        fence = "`" * (1 + max(map(len, re.findall("`+", command)), default=0))
-        yield f"   - Open: {fence} {command} {fence}"
+def _entries(block: Findings | Proposals) -> Iterator[tuple[str, dict[str, str], str]]:
+    """For each item of a list: its first line, its labelled lines, and the command to open it."""
+    if isinstance(block, Findings):
+        for it in block.items:
+            yield it.text, {"Code": it.place, "Trace": it.look}, visible(it.command)
+        return
+    for advice in block.items:
+        promise = f"Up to {percent(advice.gain)} of {block.whole}: {advice.change}"
+        labelled = {"Why": advice.text, "Code": advice.place, "Trace": advice.look}
+        yield promise, {name: it for name, it in labelled.items() if it}, visible(advice.command)
 
 
 def _text(block: Block) -> Iterator[str]:
@@ -198,18 +186,13 @@ def _text(block: Block) -> Iterator[str]:
             yield f"{visible(title)}:"
             for label, text in facts:
                 yield from _wrapped(text, f"  {visible(label.name):{width}}  ")
-        case Proposals(proposals, whole):
-            for rank, advice in enumerate(proposals, 1):
-                yield from _wrapped(_promise(advice, whole), f"{rank}. ")
-                for name, text in _particulars(advice):
+        case Findings() | Proposals():
+            for rank, (lead, labelled, command) in enumerate(_entries(block), 1):
+                yield from _wrapped(lead, f"{rank}. ")
+                for name, text in labelled.items():
                     yield from _wrapped(text, f"   {name + ':':7}")
-                yield from _text_command(advice)
-        case Findings(items):
-            for rank, finding in enumerate(items, 1):
-                yield from _wrapped(finding.text, f"{rank}. ")
-                yield from _wrapped(finding.place, "   Code:  ")
-                yield from _wrapped(finding.look, "   Trace: ")
-                yield from _text_command(finding)
+                if command:  # It stays on one line, however long, so that it can be pasted.
+                    yield f"   Open:  {command}"
         case Table(title):
             cells = [[visible(cell) for cell in row] for row in block.texts]
             widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
@@ -235,17 +218,13 @@ def _markdown(block: Block) -> Iterator[str]:
         case Facts(title, facts):
             yield from (f"**{_escaped(title)}**", "")
             yield from (f"- {_escaped(label.name)}: {_escaped(text)}" for label, text in facts)
-        case Proposals(proposals, whole):
-            for rank, advice in enumerate(proposals, 1):
-                yield f"{rank}. {_escaped(_promise(advice, whole))}"
-                yield from (f"   - {label}: {_escaped(it)}" for label, it in _particulars(advice))
-                yield from _markdown_command(advice)
-        case Findings(items):
-            for rank, finding in enumerate(items, 1):
-                yield f"{rank}. {_escaped(finding.text)}"
-                yield f"   - Code: {_escaped(finding.place)}"
-                yield f"   - Trace: {_escaped(finding.look)}"
-                yield from _markdown_command(finding)
+        case Findings() | Proposals():
+            for rank, (lead, labelled, command) in enumerate(_entries(block), 1):
+                yield f"{rank}. {_escaped(lead)}"
+                yield from (f"   - {name}: {_escaped(text)}" for name, text in labelled.items())
+                if command:  # The fence of a code span has more backticks than any run inside it.
+                    fence = "`" * (1 + max(map(len, re.findall("`+", command)), default=0))
+                    yield f"   - Open: {fence} {command} {fence}"
         case Table(title):
             yield from (f"**{_escaped(title)}**", "")
             header, *rows = block.texts

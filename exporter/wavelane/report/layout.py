@@ -8,6 +8,7 @@ from wavelane.report.document import Block, Paragraph, table
 from wavelane.report.model import Report
 from wavelane.report.model.apitrace import Run
 from wavelane.report.model.att import Kernel
+from wavelane.report.ruler import items_of
 from wavelane.words import counted
 
 _LEGEND = (
@@ -31,9 +32,11 @@ def opening(report: Report, most_kernels: int | None = None) -> Iterator[Block]:
         yield Paragraph(f"The full report has {counted(more, 'more kernel')}.")
     if any(kernel.findings for kernel in report.kernels):
         yield Paragraph(_LEGEND)
-    yield from run_layout.opening(report.runs, report.collectives)
+    yield from run_layout.job(report.runs, report.collectives)
+    if report.runs:  # The first matters most. The JSON and the page have the others.
+        yield from run_layout.conclusions(report.runs[0])
     subjects: list[Kernel | Run] = [*report.kernels[:most_kernels], *report.runs]
-    if any(it.command for own in subjects for items in (own.findings, own.advice) for it in items):
+    if any(it.command for subject in subjects for it in items_of(subject)):
         yield Paragraph(_OPENING)
     problems = [(it.file, f"{it.count:,}", it.message) for it in report.diagnostics]
     yield from table("Problems", ("File", "Count", "Problem"), problems)
@@ -46,4 +49,5 @@ def blocks(report: Report, top: int) -> Iterator[Block]:
         from wavelane.report.att import layout as kernel_layout
 
         yield from kernel_layout.details(kernel, top)
-    yield from run_layout.details(report.runs, top)
+    if report.runs:
+        yield from run_layout.details(report.runs[0], top)

@@ -4,10 +4,15 @@ from collections.abc import Iterator
 
 from wavelane.findings import Advice, Finding
 from wavelane.report.model.apitrace import Run
+from wavelane.report.model.att import Kernel
 from wavelane.words import ruler_time
 
 Item = Finding | Advice
 LEAST_MARGIN_NS = 200
+
+
+def items_of(subject: Kernel | Run) -> list[Item]:
+    return [*subject.findings, *subject.advice]
 
 
 def place(item: Item, start_ns: int, end_ns: int) -> None:
@@ -24,8 +29,7 @@ def place(item: Item, start_ns: int, end_ns: int) -> None:
 def place_run(run: Run, start_ns: int, end_ns: int) -> Iterator[Item]:
     """Yield each finding and advice that has a time, once it has been placed."""
     run.origin_ns = start_ns
-    items: list[Item] = [*run.findings, *run.advice]
-    for item in items:
+    for item in items_of(run):
         if item.time_ns is not None:
             place(item, start_ns, end_ns)
             yield item

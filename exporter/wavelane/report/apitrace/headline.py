@@ -9,7 +9,7 @@ from wavelane.report.document import Tone, Verdict
 from wavelane.report.model.apitrace import Run
 from wavelane.report.model.collectives import Collectives
 from wavelane.report.model.steps import Breakdown, StepKind
-from wavelane.words import clipped, counted, duration, percent
+from wavelane.words import clipped, counted, duration, listed, percent
 
 CAUSES = {it: SPENT[it].removeprefix("idle ") for it in idle.CAUSES}
 """What follows "the GPU is idle"."""
@@ -160,17 +160,11 @@ def _claim(time: Breakdown) -> tuple[str, str, Tone]:
         return f"{share} is copies that no compute overlaps", "Exposed copies", "bad"
     cause, ns = max(time.idle_by_cause.items(), key=lambda it: it[1], default=("", 0))
     if cause == idle.QUEUED and 2 * ns > idle_ns:
-        return (
-            f"the trace shows no work for {share}, though some is queued",
-            "Unexplained waits",
-            "undecided",
-        )
+        clause = f"the trace shows no work for {share}, though some is queued"
+        return clause, "Unexplained waits", "undecided"
     why = f", mostly {CAUSES[cause]}" if cause in CAUSES and 2 * ns > idle_ns else ""
-    return (
-        f"the GPU is idle for {share}{why}",
-        "Idle GPU",
-        "undecided" if cause in _HINTS else "bad",
-    )
+    tone: Tone = "undecided" if cause in _HINTS else "bad"
+    return f"the GPU is idle for {share}{why}", "Idle GPU", tone
 
 
 def _parts(time: Breakdown, count: int) -> str:
@@ -178,7 +172,7 @@ def _parts(time: Breakdown, count: int) -> str:
     parts = [
         f"{duration(ns / count)} of {it}" for it, ns in zip(names, time.parts, strict=True) if ns
     ]
-    return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:]))) or "no length"
+    return listed(parts) or "no length"
 
 
 def _kernel_kinds(run: Run) -> Iterator[str]:

@@ -51,9 +51,8 @@ def member_of(profile: RunProfile) -> Member:
 def job_of(views: Sequence[View]) -> tuple[list[Run], Collectives | None]:
     """Only one process's work is in memory at a time."""
     members = [member_of(RunProfile(it)) for it in views]
-    return join(
-        members, lambda at: nullcontext(views[at]), views[0].run.without_host if views else str
-    )
+    shown = views[0].run.without_host if views else str
+    return join(members, lambda at: nullcontext(views[at]), shown)
 
 
 def join(
@@ -68,9 +67,7 @@ def join(
     name_runs([members[at].run for at in order], [members[at].file for at in order], shown)
     order.sort(key=lambda at: members[at].run.rank or 0)
     working = [at for at in order if members[at].run.has_kernels]
-    gpus = [
-        it for number, at in enumerate(working) for it in _gpus(members[at], at, number, working)
-    ]
+    gpus = list(_gpus(members, working))
     arrivals = [it for at in working for it in members[at].arrivals]
     stated = [members[at].stated_rank for at in working if members[at].stated_rank is not None]
     # Two traces of one rank are two runs. Their groups match by name, whenever they ran.
@@ -122,16 +119,17 @@ def _place(member: Member) -> list[str | int]:
     return natural_key(f"{member.file} {member.run.origin}")
 
 
-def _gpus(member: Member, at: int, number: int, working: Sequence[int]) -> Iterator[_Gpu]:
+def _gpus(members: Sequence[Member], working: Sequence[int]) -> Iterator[_Gpu]:
     """The GPUs of a lone process stand for ranks. A process with no rank has its number."""
-    run = member.run
-    for place, it in enumerate(member.arrivals):
-        if len(working) == 1:
-            digits = it.gpu_name.rpartition(" ")[2]
-            yield _Gpu(at, int(digits) if digits.isdecimal() else place, it.gpu_name)
-        else:
-            name = run.name if len(member.arrivals) == 1 else f"{run.name}, {it.gpu_name}"
-            yield _Gpu(at, number if run.rank is None else run.rank, name)
+    for number, at in enumerate(working):
+        run, arrivals = members[at].run, members[at].arrivals
+        for place, it in enumerate(arrivals):
+            if len(working) == 1:
+                digits = it.gpu_name.rpartition(" ")[2]
+                yield _Gpu(at, int(digits) if digits.isdecimal() else place, it.gpu_name)
+            else:
+                name = run.name if len(arrivals) == 1 else f"{run.name}, {it.gpu_name}"
+                yield _Gpu(at, number if run.rank is None else run.rank, name)
 
 
 def _collectives(

@@ -11,21 +11,16 @@ from wavelane.report.model.collectives import Collectives
 from wavelane.words import duration
 
 
-def opening(runs: Sequence[Run], collectives: Collectives | None) -> Iterator[Block]:
-    yield from job(runs, collectives)
-    for run in runs[:1]:
-        yield from conclusions(run)
-
-
 def job(runs: Sequence[Run], collectives: Collectives | None) -> Iterator[Block]:
-    """Nothing for one process with one GPU."""
-    if len(runs) > 1 or (collectives and collectives.by_name):
-        yield Heading(1, "Ranks" if collectives and collectives.by_name else "Processes")
+    """How the processes or GPUs of a job compare. One process with one GPU has no such part."""
+    matched = collectives if collectives and collectives.by_name else None
+    if len(runs) > 1 or matched:
+        yield Heading(1, "Ranks" if matched else "Processes")
         yield job_verdict(runs, collectives)
-        yield from job_tables.processes(runs) if len(runs) > 1 else ()
-        yield from (
-            job_tables.collectives(collectives) if collectives and collectives.by_name else ()
-        )
+    if len(runs) > 1:
+        yield from job_tables.processes(runs)
+    if matched:
+        yield from job_tables.collectives(matched)
 
 
 def conclusions(run: Run) -> Iterator[Block]:
@@ -40,15 +35,13 @@ def conclusions(run: Run) -> Iterator[Block]:
     yield Findings(run.findings) if run.findings else Paragraph("No record has a duration.")
 
 
-def details(runs: Sequence[Run], top: int) -> Iterator[Block]:
-    """Of the first run. The JSON has the others."""
-    for run in runs[:1]:
-        yield Heading(2, f"Details of {run.name}")
-        yield from time_tables.tables(run, top)
-        for spread, case in ((run.launch_ns, "on an idle GPU"), (run.queued_ns, "behind another")):
-            if spread:
-                yield Paragraph(
-                    f"A kernel that is launched {case} starts {duration(spread.median)} after its "
-                    f"call begins (median of {spread.count:,}; p90 {duration(spread.p90)})."
-                )
-        yield from work_tables.tables(run, top)
+def details(run: Run, top: int) -> Iterator[Block]:
+    yield Heading(2, f"Details of {run.name}")
+    yield from time_tables.tables(run, top)
+    for spread, case in ((run.launch_ns, "on an idle GPU"), (run.queued_ns, "behind another")):
+        if spread:
+            yield Paragraph(
+                f"A kernel that is launched {case} starts {duration(spread.median)} after its "
+                f"call begins (median of {spread.count:,}; p90 {duration(spread.p90)})."
+            )
+    yield from work_tables.tables(run, top)

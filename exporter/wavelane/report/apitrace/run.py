@@ -36,12 +36,13 @@ def run_of(profile: RunProfile) -> apitrace.Run:
     )
     collective_ns = int(work.ns[work.is_communication].sum()) // max(len(profile.gpus), 1)
     launch, queued = (spread(it, samples=1) if it else None for it in launch_latency(profile))
-    origin = [process.host, f"pid {process.pid}" if process.pid else run.files[0].name]
+    pid_or_file = f"pid {process.pid}" if process.pid else run.files[0].name
+    origin = f"{process.host} {pid_or_file}" if process.host else pid_or_file
     stored_steps, step_kinds = steps_of(profile)
     gemms = [_gemm(it) for it in gemms_of(profile, work.is_selected)]
     found = apitrace.Run(
-        name=" ".join(filter(None, origin)),
-        origin=" ".join(filter(None, origin)),
+        name=origin,
+        origin=origin,
         rank=0 if process.rank is None and "kineto" in run.formats else process.rank,
         findings=[],
         span_ns=max(end - start, 0),

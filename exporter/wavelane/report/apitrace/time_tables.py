@@ -1,12 +1,13 @@
 """The tables of where one process's time goes: by step, by GPU, and by cause of idle time."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from wavelane.report.apitrace.headline import CAUSES
 from wavelane.report.document import (
     Cell,
     Column,
+    Rows,
     Table,
     count_cell,
     duration_cell,
@@ -19,7 +20,6 @@ from wavelane.report.model.apitrace import Run
 from wavelane.report.model.steps import Breakdown
 from wavelane.words import clipped, duration
 
-Rows = Iterable[Sequence[Cell | str]]
 PARTS: Sequence[Column] = (
     Column("Compute", "Time in which a kernel other than a collective runs", "compute"),
     Column("Communication", "Time in collectives with no compute beside them", "communication"),

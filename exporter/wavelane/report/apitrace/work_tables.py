@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from wavelane.codeobj.short_names import ShortNames
-from wavelane.report.apitrace.time_tables import Rows
 from wavelane.report.document import (
     Block,
     Cell,
     Column,
     Paragraph,
+    Rows,
     Table,
     count_cell,
     duration_cell,
@@ -115,7 +115,7 @@ def _gemms(run: Run, top: int) -> Iterator[Table]:
             duration_cell(it.kernel_ns),
             _share(it.kernel_ns, whole_ns),
             count_cell(it.count),
-            Cell(f"{it.tflops:,.1f}", it.tflops),
+            rate_cell(it.tflops),
             share_cell(it.peak_share),
             *map(count_cell, (it.batch, it.m, it.n, it.k)),
             it.dtype,
@@ -126,8 +126,8 @@ def _gemms(run: Run, top: int) -> Iterator[Table]:
     return table("GEMMs", columns, rows)
 
 
-def rate_cell(gb_per_s: float | None) -> Cell:
-    return Cell("") if gb_per_s is None else Cell(f"{gb_per_s:,.1f}", gb_per_s)
+def rate_cell(rate: float | None) -> Cell:
+    return Cell("") if rate is None else Cell(f"{rate:,.1f}", rate)
 
 
 def size_cell(size_bytes: int | None) -> Cell:

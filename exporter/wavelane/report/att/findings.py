@@ -1,7 +1,6 @@
 """The largest costs of a kernel, in sentences. They state what was measured and give no advice."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -11,11 +10,10 @@ from wavelane.analysis.att.causes import by_cause, causes_at, lost_cycles
 from wavelane.analysis.att.kernel_profile import KernelProfile
 from wavelane.findings import Finding, largest
 from wavelane.isa.semantics.work import PIPES, Work
-from wavelane.report.att import places
+from wavelane.report.att.places import point_at_site
 from wavelane.report.model import att
 from wavelane.words import percent
 
-Key = TypeVar("Key")
 CAUSES = {
     "wait_load": "waits for memory loads",
     "wait_store": "waits for memory stores",
@@ -73,10 +71,6 @@ def kernel_findings(
     return largest([*work, *lost])
 
 
-def _top(values: Mapping[Key, float]) -> Key:
-    return max(values, key=values.__getitem__)
-
-
 def _lost(
     kernel: KernelProfile,
     cause: str,
@@ -84,7 +78,7 @@ def _lost(
     waits: Sequence[tuple[int, att.Wait]],
     barriers: Mapping[int, att.Barrier],
 ) -> Finding:
-    share, site = kernel.share(list(cycles.values())), _top(cycles)
+    share, site = kernel.share(list(cycles.values())), max(cycles, key=cycles.__getitem__)
     text = f"{percent(share)} of the time is lost to {describe_cause(cause)}."
     detail = _STALL_REMARK if cause in _PIPE_NAMES else _REMARKS.get(cause, "")
     if wait := next((it for at, it in waits if at == site and it.kind == cause), None):
@@ -101,7 +95,9 @@ def _lost(
     own = percent(kernel.share(cycles[site]))
     place = f"{before}{naming.place(kernel, site)}: {own} of the time"
     kind = f"stall_{cause}" if cause in _PIPE_NAMES else cause
-    return Finding(kind, share, f"{text} {detail}".strip(), place, **places.located(kernel, site))
+    finding = Finding(kind, share, f"{text} {detail}".strip(), place, look="")
+    point_at_site(finding, kernel, site)
+    return finding
 
 
 def _lateness(barrier: att.Barrier) -> str:
@@ -123,13 +119,16 @@ def _busy(kernel: KernelProfile, pipe: Work) -> Finding:
     busy, mnemonics = kernel.use["busy"][rows], [kernel.sites.semantics(r).mnemonic for r in rows]
     names, codes = np.unique(mnemonics, return_inverse=True)
     by_name = np.bincount(codes, busy)
-    site, share = int(rows[(busy * (codes == by_name.argmax())).argmax()]), kernel.share(busy)
+    top = by_name.argmax()
+    site, share = int(rows[np.where(codes == top, busy, 0).argmax()]), kernel.share(busy)
     text = f"The {pipe.text} pipe is busy for {percent(share)} of the time"
     if site >= kernel.sites.first_placed:
         part = by_name.max() / max(by_name.sum(), 1)
-        text += f", {percent(part)} of that with {names[by_name.argmax()]}"
-    place, located = naming.place(kernel, site), places.located(kernel, site)
-    return Finding(f"busy_{_PIPE_NAMES[pipe]}", share, f"{text}.", place, **located)
+        text += f", {percent(part)} of that with {names[top]}"
+    kind = f"busy_{_PIPE_NAMES[pipe]}"
+    finding = Finding(kind, share, f"{text}.", naming.place(kernel, site), look="")
+    point_at_site(finding, kernel, site)
+    return finding
 
 
 def _bubbles(kernel: KernelProfile, number: int, loop: att.Loop) -> Iterator[Finding]:
@@ -146,15 +145,14 @@ def _bubbles(kernel: KernelProfile, number: int, loop: att.Loop) -> Iterator[Fin
         for cause in causes[:_NAMED_BUBBLES]
         if totals[cause] >= _LEAST_SHARE * idle
     )
-    share, sighting = kernel.share(idle), kernel.profile.typical.sightings[number]
-    site = _top(bubbles[causes[0]])
-    moment = places.Moment(sighting.att, sighting.lane, sighting.start, sighting.end)
-    yield Finding(
-        "matrix_bubbles",
-        share,
+    share, worst = kernel.share(idle), bubbles[causes[0]]
+    site = max(worst, key=worst.__getitem__)
+    text = (
         f"{percent(share)} of the time goes to bubbles in the main loop, which keeps the matrix "
         f"pipe {percent(loop.matrix_use)} busy and takes {loop.mean_cycles:,.0f} cycles per "
-        f"iteration on average. While the pipe is idle, the waves are in {named}.",
-        f"the loop at {loop.place}, above all {naming.place(kernel, site)}",
-        **places.located(kernel, site, moment),
+        f"iteration on average. While the pipe is idle, the waves are in {named}."
     )
+    place = f"the loop at {loop.place}, above all {naming.place(kernel, site)}"
+    finding = Finding("matrix_bubbles", share, text, place, look="")
+    point_at_site(finding, kernel, site, kernel.profile.typical.sightings[number])
+    yield finding

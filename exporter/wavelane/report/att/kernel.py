@@ -6,16 +6,17 @@ from collections.abc import Iterator
 import msgspec
 
 from wavelane.advice.att import naming
+from wavelane.advice.att.advise import advise
 from wavelane.advice.att.evidence import Evidence
 from wavelane.analysis.att.hotspots import COLUMNS
 from wavelane.analysis.att.kernel_profile import KernelProfile
 from wavelane.analysis.att.plots import Plot
 from wavelane.analysis.att.profile import Profile
 from wavelane.analysis.att.selection import has_whole_simds
+from wavelane.findings import Advice
 from wavelane.isa.semantics.work import Work
 from wavelane.model import Ints, ints
 from wavelane.report.att import places
-from wavelane.report.att.advice import advice_of
 from wavelane.report.att.findings import kernel_findings
 from wavelane.report.att.waits import barriers_of, waits_of
 from wavelane.report.model import att
@@ -30,7 +31,8 @@ def kernels_of(profile: Profile) -> Iterator[att.Kernel]:
         kernel, name = KernelProfile(profile, number), profile.sites.kernels[number]
         evidence = Evidence(kernel)
         verdict, figures = evidence.verdict, evidence.figures
-        loops, waits, barriers = dict(_loops(kernel)), waits_of(evidence), barriers_of(kernel)
+        loops = {it: _loop(kernel, it) for it in kernel.loops}
+        waits, barriers = waits_of(evidence), barriers_of(kernel)
         throughput = msgspec.convert(kernel.throughput, Throughput | None, from_attributes=True)
         if throughput and figures.memory_peak:
             throughput.peak_bytes = round(figures.memory_peak.bytes_per_cycle, 3)
@@ -58,13 +60,24 @@ def kernels_of(profile: Profile) -> Iterator[att.Kernel]:
             bound=verdict.bound,
             verdict=verdict.text,
             evidence=verdict.evidence,
-            advice=advice_of(evidence),
+            advice=list(_advice(evidence)),
             short_name=profile.dispatch.short_name(name),
             span_cycles=kernel.launch.span_cycles if kernel.launch else None,
             span_ns=kernel.launch.span_ns if kernel.launch else None,
             throughput=throughput,
             launch=msgspec.convert(kernel.launch, Launch | None, from_attributes=True),
         )
+
+
+def _advice(evidence: Evidence) -> Iterator[Advice]:
+    for rule, (gain, text, change, site) in advise(evidence):
+        advice = Advice(rule=rule, gain=round(float(gain), 4), text=text, change=change, place="")
+        if site is None:
+            places.point_at_launch(advice, evidence.kernel)
+        else:
+            advice.place = evidence.place(site)
+            places.point_at_site(advice, evidence.kernel, site)
+        yield advice
 
 
 def _cost(kernel: KernelProfile, rows: Ints) -> att.Cost:
@@ -108,36 +121,28 @@ def _lines(kernel: KernelProfile) -> list[att.Line]:
     ]
 
 
-def _loops(kernel: KernelProfile) -> Iterator[tuple[int, att.Loop]]:
-    profile, sites = kernel.profile, kernel.sites
-    for loop, lengths in kernel.loops.items():
-        rows, header = kernel.in_loop(loop), int(sites.loops["header"][loop])
-        mix, mnemonics = Counter[str](), Counter[str]()
-        for site, hits in zip(rows.tolist(), kernel.counts["hits"][rows].tolist(), strict=True):
-            mix[Work(kernel.work[site]).name.lower()] += hits
-            mnemonics[sites.semantics(site).mnemonic] += hits
-        passes = max(int(kernel.counts["hits"][header]), lengths.count)
-        each = [
-            {name: round(hits / passes, 2) for name, hits in counts.most_common()}
-            for counts in (mix, mnemonics)
-        ]
-        time, bubble = (float(kernel.use[name][rows].sum()) for name in ("time", "bubble"))
-        use = round(max(1 - bubble / max(time, 1), 0), 4) if _knows_matrix(kernel, rows) else None
-        yield (
-            loop,
-            att.Loop(
-                address=sites.address(header),
-                place=naming.where(kernel, header),
-                depth=int(sites.loops["depth"][loop]),
-                is_main=loop == kernel.main_loop,
-                share=kernel.share(time),
-                entries=int(profile.entries["count"][profile.entries.rows_of(loop)].sum()),
-                iteration_cycles=spread(lengths),
-                mix=each[0],
-                mnemonics=each[1],
-                matrix_use=use,
-            ),
-        )
+def _loop(kernel: KernelProfile, loop: int) -> att.Loop:
+    entries, sites, lengths = kernel.profile.entries, kernel.sites, kernel.loops[loop]
+    rows, header = kernel.in_loop(loop), int(sites.loops["header"][loop])
+    mix, mnemonics = Counter[str](), Counter[str]()
+    for site, hits in zip(rows.tolist(), kernel.counts["hits"][rows].tolist(), strict=True):
+        mix[Work(kernel.work[site]).name.lower()] += hits
+        mnemonics[sites.semantics(site).mnemonic] += hits
+    passes = max(int(kernel.counts["hits"][header]), lengths.count)
+    time, bubble = (float(kernel.use[name][rows].sum()) for name in ("time", "bubble"))
+    use = round(max(1 - bubble / max(time, 1), 0), 4) if _knows_matrix(kernel, rows) else None
+    return att.Loop(
+        address=sites.address(header),
+        place=naming.where(kernel, header),
+        depth=int(sites.loops["depth"][loop]),
+        is_main=loop == kernel.main_loop,
+        share=kernel.share(time),
+        entries=int(entries["count"][entries.rows_of(loop)].sum()),
+        iteration_cycles=spread(lengths),
+        mix={name: round(hits / passes, 2) for name, hits in mix.most_common()},
+        mnemonics={name: round(hits / passes, 2) for name, hits in mnemonics.most_common()},
+        matrix_use=use,
+    )
 
 
 def _knows_matrix(kernel: KernelProfile, rows: Ints) -> bool:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from wavelane.advice.att.advise import LEAST_GAIN
 from wavelane.advice.att.verdict import FULL_USE
-from wavelane.report.att import tables
 from wavelane.report.att.launch import launch_facts
+from wavelane.report.att.tables import tables
 from wavelane.report.att.throughput import throughput_facts
 from wavelane.report.document import Block, Findings, Heading, Paragraph, Proposals, Tone, Verdict
 from wavelane.report.model.att import Kernel
@@ -33,14 +33,9 @@ def opening(kernel: Kernel) -> Iterator[Block]:
 
 
 def details(kernel: Kernel, top: int) -> Iterator[Block]:
-    if not kernel.instructions:
-        return
-    yield Heading(2, f"Details of {_title(kernel)}")
-    yield from tables.time_table(kernel, top)
-    yield from tables.loop_table(kernel, top)
-    yield from tables.wait_tables(kernel, top)
-    yield from tables.barrier_table(kernel, top)
-    yield from tables.hotspot_tables(kernel, top)
+    if kernel.instructions:
+        yield Heading(2, f"Details of {_title(kernel)}")
+        yield from tables(kernel, top)
 
 
 def _title(kernel: Kernel) -> str:
@@ -71,11 +66,8 @@ def _outlook(kernel: Kernel) -> str:
 def _tone(kernel: Kernel) -> Tone:
     if kernel.bound is None:
         return "undecided"
-    return (
-        "good"
-        if kernel.bound == "matrix" and kernel.pipes.get("matrix", 0) >= FULL_USE
-        else "neutral"
-    )
+    fills_matrix_pipe = kernel.bound == "matrix" and kernel.pipes.get("matrix", 0) >= FULL_USE
+    return "good" if fills_matrix_pipe else "neutral"
 
 
 def _size(kernel: Kernel) -> str:

@@ -36,7 +36,7 @@ def quote(
 def find_under(root: Path, file: str) -> Path | None:
     """The file under `root` that shares the longest tail with the name it was compiled under."""
     name, root = PureWindowsPath(file), root.resolve()
-    parts = name.parts[bool(name.anchor) :]
+    parts = name.parts[1:] if name.anchor else name.parts
     for start in range(len(parts)):
         try:
             path = root.joinpath(*parts[start:]).resolve()

@@ -7,7 +7,7 @@ from wavelane.report.document import Cell, Column, Table, count_cell, name_cell,
 from wavelane.report.model.att import Cost, Kernel, Region, Wait
 from wavelane.words import base_name, percent
 
-Rows = Iterator[Sequence[Cell | str]]
+_Rows = Iterator[Sequence[Cell | str]]
 _TIME = Column("Time", "Share of the time in which the traced SIMDs hold a wave")
 _LOST = Column("Lost", "Share of the time, counting only cycles in which every pipe is idle")
 _COUNTS = (
@@ -54,30 +54,35 @@ _BARRIERS = (
 )
 
 
-def time_table(kernel: Kernel, top: int) -> Iterator[Table]:
+def tables(kernel: Kernel, top: int) -> Iterator[Table]:
+    for tables_of in (_time, _loops, _waits, _barriers, _hotspots):
+        yield from tables_of(kernel, top)
+
+
+def _time(kernel: Kernel, top: int) -> Iterator[Table]:
     busy = [(f"{pipe} pipe busy", share) for pipe, share in kernel.pipes.items() if share]
     lost = [(f"lost to {describe_cause(cause)}", share) for cause, share in kernel.lost.items()]
     columns = (Column("", "Pipes work side by side; time is lost while none does"), _TIME)
     return table("Time", columns, ((name, share_cell(it)) for name, it in (*busy, *lost[:top])))
 
 
-def loop_table(kernel: Kernel, top: int) -> Iterator[Table]:
-    rows: Rows = (
+def _loops(kernel: Kernel, top: int) -> Iterator[Table]:
+    rows: _Rows = (
         (
             it.place + (", main" if it.is_main else ""),
             share_cell(it.share),
-            *map(count_cell, (cycles.count, it.mean_cycles, cycles.p10, cycles.p90)),
+            *map(count_cell, (it.iteration_cycles.count, it.mean_cycles)),
+            *map(count_cell, (it.iteration_cycles.p10, it.iteration_cycles.p90)),
             share_cell(it.matrix_use),
             ", ".join(f"{count:g} {work}" for work, count in it.mix.items()),
         )
         for it in kernel.loops[:top]
-        for cycles in [it.iteration_cycles]
     )
     return table("Loops", _LOOPS, rows)
 
 
-def wait_tables(kernel: Kernel, top: int) -> Iterator[Table]:
-    rows: Rows = (
+def _waits(kernel: Kernel, top: int) -> Iterator[Table]:
+    rows: _Rows = (
         (
             share_cell(it.lost_share),
             *map(count_cell, (it.count, it.cycles // max(it.count, 1), it.lead_cycles)),
@@ -99,8 +104,8 @@ def _dependence(wait: Wait) -> list[Cell]:
     return [*map(_address_cell, addresses), *map(count_cell, counts)]
 
 
-def barrier_table(kernel: Kernel, top: int) -> Iterator[Table]:
-    rows: Rows = (
+def _barriers(kernel: Kernel, top: int) -> Iterator[Table]:
+    rows: _Rows = (
         (
             share_cell(it.lost_share),
             count_cell(it.cycles),
@@ -114,7 +119,7 @@ def barrier_table(kernel: Kernel, top: int) -> Iterator[Table]:
     return table("Barriers", _BARRIERS, rows)
 
 
-def hotspot_tables(kernel: Kernel, top: int) -> Iterator[Table]:
+def _hotspots(kernel: Kernel, top: int) -> Iterator[Table]:
     yield from table(
         "Marker regions",
         (Column("Region", "Its name"), Column("Entries", "How often a wave entered it"), *_COUNTS),

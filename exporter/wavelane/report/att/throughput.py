@@ -34,10 +34,8 @@ def throughput_facts(kernel: Kernel) -> Iterator[Facts]:
         facts.append((_IN_FLIGHT, "at most {} of loads on average (p90 {})".format(*sizes)))
     if throughput.load_latency is not None:
         blocked = percent(throughput.blocked_share or 0)
-        text = (
-            f"{throughput.load_latency:,} cycles (median), at the {blocked} of waits that blocked"
-        )
-        facts.append((_LATENCY, text))
+        median = f"{throughput.load_latency:,} cycles (median)"
+        facts.append((_LATENCY, f"{median}, at the {blocked} of waits that blocked"))
     if facts:
         facts.append((_UNSEEN, "cache hits, addresses and inactive lanes; all lanes are counted"))
         yield Facts(f"Throughput of the traced {unit}, per cycle in which it holds a wave", facts)

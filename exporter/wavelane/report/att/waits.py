@@ -56,19 +56,17 @@ def barriers_of(kernel: KernelProfile) -> dict[int, att.Barrier]:
         )
         if barrier.late_cycles:
             rows = ranks.rows_of(site)
-            barrier.last_wave = int(ranks.second[rows][ranks["cycles"][rows].argmax()])
-            barrier.last_wave_share = round(
-                int(ranks["cycles"][rows].max()) / barrier.late_cycles, 4
-            )
+            late = ranks["cycles"][rows]
+            barrier.last_wave = int(ranks.second[rows][late.argmax()])
+            barrier.last_wave_share = round(int(late.max()) / barrier.late_cycles, 4)
             rows = culprits.rows_of(site)
             cycles = culprits["cycles"][rows]
             culprit, reasons = np.divmod(culprits.second[rows], len(REASONS))
             reason = int(np.bincount(reasons, cycles).argmax())
             barrier.reason = REASONS[reason]
             if reason != LATE_START:
-                barrier.culprit = naming.place(
-                    kernel, int(culprit[(cycles * (reasons == reason)).argmax()])
-                )
+                worst = np.where(reasons == reason, cycles, 0).argmax()
+                barrier.culprit = naming.place(kernel, int(culprit[worst]))
     return dict(sorted(found.items(), key=lambda it: (-it[1].lost_share, -it[1].cycles)))
 
 

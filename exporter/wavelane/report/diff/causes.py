@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from wavelane.report.diff.amounts import amount, signed_amount
 from wavelane.report.diff.comparison import Replacement
 from wavelane.report.diff.gate import REAL_SHARE
 from wavelane.report.diff.kernels import Kernels
 from wavelane.report.diff.noise import ORDINARY_LIMIT
 from wavelane.report.diff.times import KERNELS, LAUNCHED, MEAN_RANK, Time, Whole
 from wavelane.report.diff.verdict import Statement, label_of, measured, statement_of
+from wavelane.words import amount, listed, signed_amount
 
 _MOST_CAUSES = 3
 _ENOUGH = 0.9
@@ -58,10 +58,8 @@ def _largest_parts(time: Time, whole: Whole, verdict: Statement, kernels: Kernel
     if abs(time.added) < REAL_SHARE * time.evidence.base:
         return ""
     quantities = KERNELS if time.is_part else (*LAUNCHED, "idle")
-    parts = [
-        it for it in whole.parts if it.quantity in quantities and it.name != (time.name or None)
-    ]
-    parts = [it for it in parts if it.added]
+    moved = (it for it in whole.parts if it.quantity in quantities and it.added)
+    parts = [it for it in moved if it.name != (time.name or None)]
     groups = _equally_often(parts)
     grouped = {it for gone, added in groups for it in (*gone, *added)}
     causes = [(it.added, _cause(it, whole, kernels)) for it in parts if it not in grouped]
@@ -132,13 +130,8 @@ def open_parts(whole: Whole, kernels: Kernels) -> Iterator[str]:
     if whole.time.outcome != "not_slower":
         return
     for part in whole.parts:
-        is_over = (part.percent or 0) > (part.limit_percent or 0)
-        if (
-            part.decides
-            and part.limit_percent is not None
-            and is_over
-            and part.outcome == "cannot_tell"
-        ):
+        is_over = part.limit_percent is not None and (part.percent or 0) > part.limit_percent
+        if part.decides and is_over and part.outcome == "cannot_tell":
             yield f"Left open: {statement_of(part, kernels).claim}."
 
 
@@ -162,7 +155,8 @@ def _equally_often(parts: Sequence[Time]) -> list[tuple[list[Time], list[Time]]]
     by_count: defaultdict[int, tuple[list[Time], list[Time]]] = defaultdict(lambda: ([], []))
     for it in parts:
         if it.quantity in KERNELS and not it.is_on_both_sides and it.added:
-            by_count[round(it.base_count or it.new_count)][not it.base_count].append(it)
+            gone, added = by_count[round(it.base_count or it.new_count)]
+            (gone if it.base_count else added).append(it)
     return [it for it in by_count.values() if all(it)]
 
 
@@ -178,4 +172,4 @@ def _listed(names: Sequence[str], kernels: Kernels) -> str:
     words = [kernels.label(it) for it in names[:_NAMES_SHOWN]]
     if names[_NAMES_SHOWN:]:
         words.append(f"{len(names) - _NAMES_SHOWN} more")
-    return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))
+    return listed(words)

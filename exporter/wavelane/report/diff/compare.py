@@ -10,6 +10,7 @@ from wavelane.report.diff.figures import figure_changes
 from wavelane.report.diff.gate import Gate, apply_limits
 from wavelane.report.diff.kernels import Kernels
 from wavelane.report.diff.limits import named_limits
+from wavelane.report.diff.noise import Evidence
 from wavelane.report.diff.times import Time, Whole
 from wavelane.report.diff.verdict import Statement, by_weight, label_of
 from wavelane.report.model import Report
@@ -22,10 +23,10 @@ def compare(
     base: Sequence[Report], new: Sequence[Report], by_hand: Mapping[str, str], gate: Gate
 ) -> Comparison:
     kernels = Kernels(base, new, by_hand, gate.only)
-    limits = named_limits(gate.percent_by_kernel, kernels, base)
-    basis = basis_of(base, new, kernels, limits.by_name)
+    by_name, absent = named_limits(gate.percent_by_kernel, kernels, base)
+    basis = basis_of(base, new, kernels, by_name)
     changes = figure_changes(base, new, kernels)
-    said = _judge(basis, changes, gate, limits.by_name, kernels)
+    said = _judge(basis, changes, gate, by_name, kernels)
 
     needs_waves = not said or not _TRACED_FIGURES.isdisjoint(gate.figures)
     needs_waves |= basis.rests_on_waves and "time" in gate.figures
@@ -33,7 +34,7 @@ def compare(
         *(Statement("incomplete", it) for it in basis.missing_ranks),
         *statements.of_losses("base", base, needs_waves),
         *statements.of_losses("new side", new, needs_waves),
-        *(Statement("incomplete", it, remedy=statements.PAIR_REMEDY) for it in limits.absent),
+        *(Statement("incomplete", it, remedy=statements.PAIR_REMEDY) for it in absent),
     ]
     if not said or not basis.has_like_work:
         said = [statements.of_nothing(gate, basis, kernels)]
@@ -104,7 +105,8 @@ def _shown(basis: Basis, verdict: Statement) -> Whole:
     def weight(it: Whole) -> tuple[bool, bool, float]:
         return bool(it.parts), verdict.time in (it.time, *it.parts), abs(it.time.added)
 
-    return max(basis.wholes, key=weight, default=Whole.empty())
+    nothing = Whole(Time("gpu_time", "", Evidence([0], [0]), 0, 0))
+    return max(basis.wholes, key=weight, default=nothing)
 
 
 def _measure(time: Time, kernels: Kernels) -> Measure:

@@ -1,13 +1,14 @@
 """Single figures of each kernel, which `--figure` gates in place of the time of the whole."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean, median, stdev
 from typing import NamedTuple
 
 import numpy as np
 
-from wavelane.report.diff.comparison import Change, Figure, Side
+from wavelane.report.diff.comparison import FIGURES, Change, Figure, Side
 from wavelane.report.diff.kernels import Kernels
 from wavelane.report.diff.noise import RUN_DEVIATION
 from wavelane.report.model import Report
@@ -35,36 +36,27 @@ class Timings(NamedTuple):
 def loop_timings(loop: Loop, kernel: Kernel) -> Timings:
     """The iterations of one wave are much alike, so they count as one. Their median would drop the
     slow ones."""
-    cycles = loop.iteration_cycles
-    mean = cycles.total / max(cycles.count, 1)
-    return Timings(cycles.samples, min(loop.entries, kernel.traced_waves), mean)
+    independent = min(loop.entries, kernel.traced_waves)
+    return Timings(loop.iteration_cycles.samples, independent, loop.mean_cycles)
 
 
 def _timings(reports: Sequence[Report], kernels: Kernels) -> dict[Figure, dict[str, list[Timings]]]:
-    found: dict[Figure, dict[str, list[Timings]]] = {
-        "workgroup_cycles": {},
-        "iteration_cycles": {},
-        "kernel_ns": {},
-        "gpu_span_ns": {},
-    }
+    found: dict[Figure, dict[str, list[Timings]]] = {it: defaultdict(list) for it in FIGURES}
     for report in reports:
         for kernel in report.kernels:
             name = kernels.spelled(kernel.name)
             if cycles := kernel.workgroup_cycles:
-                timings = Timings(cycles.samples, cycles.count)
-                found["workgroup_cycles"].setdefault(name, []).append(timings)
+                found["workgroup_cycles"][name].append(Timings(cycles.samples, cycles.count))
             for loop in (loop for loop in kernel.loops if loop.is_main):
-                found["iteration_cycles"].setdefault(name, []).append(loop_timings(loop, kernel))
+                found["iteration_cycles"][name].append(loop_timings(loop, kernel))
         by_name: dict[str, list[Spread]] = {}
         for named in (named for run in report.runs for named in run.kernels):
             by_name.setdefault(kernels.spelled(named.name), []).append(named.ns)
         for name, ranks in by_name.items():  # How ranks differ is no noise between runs.
             samples = [sample for it in ranks for sample in it.samples]
-            found["kernel_ns"].setdefault(name, []).append(
-                Timings(samples, sum(it.count for it in ranks))
-            )
+            found["kernel_ns"][name].append(Timings(samples, sum(it.count for it in ranks)))
         if spans := [gpu.span_ns for run in report.runs for gpu in run.gpus]:
-            found["gpu_span_ns"].setdefault(ALL_GPUS, []).append(Timings([max(spans)], 1))
+            found["gpu_span_ns"][ALL_GPUS].append(Timings([max(spans)], 1))
     return found
 
 
@@ -125,9 +117,8 @@ def _side(name: str, runs: Sequence[Timings]) -> tuple[Side, float]:
     count = max(sum(min(it.independent, len(it.samples)) for it in runs), 1)
     means = [it.mean for it in runs if it.mean is not None]
     samples = sum(it.independent for it in runs)
-    side = Side(
-        name, float(median(pooled)), samples, name, round(fmean(means), 1) if means else None
-    )
+    mean = round(fmean(means), 1) if means else None
+    side = Side(name, float(median(pooled)), samples, name, mean)
     if count < _FEWEST_SAMPLES:
         error = _ASSUMED_DEVIATION * side.value / math.sqrt(count)
     else:

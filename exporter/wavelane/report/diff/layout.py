@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from wavelane.report.diff import cells
-from wavelane.report.diff.amounts import amount, signed_amount
 from wavelane.report.diff.att.layout import detail_blocks
 from wavelane.report.diff.comparison import FIGURES, Change, Comparison, Measure
 from wavelane.report.document import (
@@ -17,7 +16,7 @@ from wavelane.report.document import (
     name_cell,
     table,
 )
-from wavelane.words import counted
+from wavelane.words import amount, counted, signed_amount
 
 _TONES: dict[str, Tone] = {
     "slower": "bad",
@@ -44,6 +43,18 @@ _SHOWN_SENTENCES = 5
 
 
 def blocks(comparison: Comparison, top: int) -> Iterator[Block]:
+    yield from opening(comparison, top)
+    yield Heading(1, title_of(comparison))
+    yield from tables(comparison, top)
+    for detail in comparison.details:
+        yield from detail_blocks(detail, top)
+
+
+def title_of(comparison: Comparison) -> str:
+    return f"{', '.join(comparison.new)} against {', '.join(comparison.base)}"
+
+
+def opening(comparison: Comparison, top: int) -> Iterator[Block]:
     tone = _TONES[comparison.outcome]
     yield Verdict(comparison.verdict, tone, comparison.reason, comparison.title)
     yield from (Verdict(f"FAILED: {it}", "bad") for it in comparison.failures[1:_SHOWN_SENTENCES])
@@ -52,19 +63,17 @@ def blocks(comparison: Comparison, top: int) -> Iterator[Block]:
     yield from (Paragraph(it.text) for it in comparison.replacements[:_SHOWN_SENTENCES])
     yield from map(Paragraph, comparison.warnings[:top])
 
-    yield Heading(1, f"{', '.join(comparison.new)} against {', '.join(comparison.base)}")
+
+def tables(comparison: Comparison, top: int) -> Iterator[Block]:
     yield from _wholes(comparison.wholes, top)
     wholes = {(it.quantity, it.name) for it in comparison.wholes}
     parts = [it for it in comparison.parts if (it.quantity, it.name) not in wholes]
-    yield from _parts(
-        "Where the change lies", [it for it in parts if it.quantity not in _HOST], top
-    )
+    on_gpu = [it for it in parts if it.quantity not in _HOST]
+    yield from _parts("Where the change lies", on_gpu, top)
     yield from _parts("On the host", [it for it in parts if it.quantity in _HOST], top)
     for figure in comparison.gated:
         own = [it for it in comparison.changes if it.figure == figure]
         yield from _figure(FIGURES[figure], own, top)
-    for detail in comparison.details:
-        yield from detail_blocks(detail, top)
 
 
 def _kind(it: Measure) -> str:

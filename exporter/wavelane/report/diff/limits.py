@@ -1,24 +1,18 @@
 """Find what the limits of `--fail-above NAME=PERCENT` name."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from wavelane.codeobj.short_names import kernels_named
 from wavelane.report.diff.kernels import Kernels
 from wavelane.report.model import Report
 
 
-class NamedLimits(NamedTuple):
-    """`by_name` has the base's full names. `absent` are clauses about what only one side has."""
-
-    by_name: dict[str, float]
-    absent: list[str]
-
-
 def named_limits(
     given: Mapping[str, float], kernels: Kernels, base: Sequence[Report]
-) -> NamedLimits:
-    """A name is a kernel's, or else that of a range, a call or a copy. A guess at a kernel's new
+) -> tuple[dict[str, float], list[str]]:
+    """The limits by the base's full names, and a clause for each that names what one side lacks.
+
+    A name is a kernel's, or else that of a range, a call or a copy. A guess at a kernel's new
     name does not stand in for a kernel that a limit names."""
     runs = (run for report in base for run in report.runs)
     others = {it.name for run in runs for it in (*run.ranges, *run.calls, *run.transfers)}
@@ -37,4 +31,4 @@ def named_limits(
                 absent.append(f"{kernels.label(it)} is missing from the new side")
             else:
                 absent.append(f"{kernels.label(kernels.pairs.get(it, it))} is new")
-    return NamedLimits(by_name, [f"{it}, and a limit names it" for it in absent])
+    return by_name, [f"{it}, and a limit names it" for it in absent]

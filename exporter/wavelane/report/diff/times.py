@@ -64,7 +64,3 @@ class Whole:
     parts: list[Time] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     tries: int = 1
-
-    @classmethod
-    def empty(cls) -> "Whole":
-        return cls(Time("gpu_time", "", Evidence([0], [0]), 0, 0))

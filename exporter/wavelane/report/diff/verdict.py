@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from wavelane.report.diff.amounts import amount
 from wavelane.report.diff.comparison import FIGURES, Change, Outcome
 from wavelane.report.diff.kernels import Kernels
 from wavelane.report.diff.noise import Judgement, runs_to_settle
 from wavelane.report.diff.times import KERNELS, Time
-from wavelane.words import clipped, counted
+from wavelane.words import amount, clipped, counted
 
 _ORDER = {"slower": 0, "incomplete": 1, "cannot_tell": 2, "not_slower": 3}
 _LEADING_WORDS = ("the", "there", "a", "at", "on", "rank")

@@ -53,11 +53,9 @@ def element_of(block: Block, context: Context) -> Element:
         case Proposals(proposals, whole):
             return _proposals(proposals, whole, context)
         case Findings(findings):
-            items = (_finding(it, context) for it in findings)
+            items = tag("ol", (_finding(it, context) for it in findings))
             legend = [tag("p.hint", _LEGEND)] if context.places else []
-            return tag(
-                "div.findings", [tag("h3", "Where the time goes"), tag("ol", items), *legend]
-            )
+            return tag("div.findings", [tag("h3", "Where the time goes"), items, *legend])
         case Table():
             return table_of(block, context)
 
@@ -87,9 +85,8 @@ def _finding(finding: Finding, context: Context) -> Element:
     meter = tag(f"span.meter.{colour}", style=f"--bar:{css_share(finding.share)}")
     text = finding.text.removeprefix(f"{percent(finding.share)} ")  # The figure begins it.
     words = [tag("p", prose(text, context.places)), _whereabouts(finding, context)]
-    return tag(
-        "li", [tag("div.figure", [tag("b", percent(finding.share)), meter]), tag("div", words)]
-    )
+    figure = tag("div.figure", [tag("b", percent(finding.share)), meter])
+    return tag("li", [figure, tag("div", words)])
 
 
 def _whereabouts(item: Advice | Finding, context: Context) -> Element:

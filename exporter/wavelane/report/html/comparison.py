@@ -1,12 +1,12 @@
 """Where a comparison's change lies, with each kernel's two main loops side by side."""
 
-from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
+from wavelane.report.diff import layout
 from wavelane.report.diff.att.layout import detail_blocks
 from wavelane.report.diff.comparison import Comparison, Detail, LoopInstruction, LoopRow
-from wavelane.report.document import Block, Column, Heading, Table
+from wavelane.report.document import Column, Table
 from wavelane.report.html.blocks import flow
 from wavelane.report.html.context import ALL_ROWS, Context
 from wavelane.report.html.elements import css_share, key, tag
@@ -22,22 +22,14 @@ _NOTABLE_SHARE = 0.02
 _CONTEXT_ROWS = 3
 
 
-def split(blocks: Sequence[Block]) -> tuple[list[Block], list[Block]]:
-    """What a comparison says before its first heading, which is its verdict, and what after."""
-    verdict = list(takewhile(lambda it: not isinstance(it, Heading), blocks))
-    return verdict, list(blocks[len(verdict) + 1 :])
-
-
-def changes(
-    comparison: Comparison, blocks: Sequence[Block], context: Context, kernels: Sequence[Places]
-) -> Iterator[Element]:
-    """`blocks` end with those of the kernels' details. `kernels` are those that the page lists."""
-    if whole := list(takewhile(lambda it: not isinstance(it, Heading), blocks)):
+def changes(comparison: Comparison, context: Context, listed: list[Places]) -> Iterator[Element]:
+    """What follows the verdict. `listed` are the kernels whose code the page has."""
+    if whole := list(layout.tables(comparison, ALL_ROWS)):
         yield flow(whole, context)
     for detail in comparison.details:
         title, inside = headed(detail_blocks(detail, ALL_ROWS))
         if inside:
-            places = next((it for it in kernels if it.kernel.short_name == detail.label), None)
+            places = next((it for it in listed if it.kernel.short_name == detail.label), None)
             summary = tag("ul.summary", (_sentence(it, detail, places) for it in detail.summary))
             shown = (it for it in inside if isinstance(it, Table) and not it.is_drawn)
             tables = (_table(it, context, places) for it in shown)

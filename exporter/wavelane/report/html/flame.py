@@ -36,13 +36,13 @@ class _Frame:
     inner: dict[_Label, "_Frame"] = field(default_factory=dict)
 
 
-def flame_graph(places: Places, name: str) -> Element:
+def flame_graph(places: Places) -> Element:
     """Callers lie above what was inlined into them. Without source lines, loops do."""
     instructions = sorted(places.kernel.instructions, key=lambda it: -it.cost.share)
     root = _Frame(instructions[0], sum(it.cost.share for it in instructions))
     for instruction in instructions:
         frame = root
-        for label in (_Label(name), *_path(instruction, places)):
+        for label in (_Label(places.kernel.short_name), *_path(instruction, places)):
             if label not in frame.inner:
                 frame.inner[label] = _Frame(instruction)
             frame = frame.inner[label]

@@ -1,10 +1,9 @@
 """A traced kernel's part of the page."""
 
-from collections.abc import Iterator, Sequence
 from itertools import dropwhile
 
 from wavelane.report.att import layout
-from wavelane.report.document import Block, Facts, Paragraph
+from wavelane.report.document import Facts, Paragraph
 from wavelane.report.html.blocks import flow
 from wavelane.report.html.context import ALL_ROWS, Context
 from wavelane.report.html.elements import copyable, tag
@@ -12,11 +11,11 @@ from wavelane.report.html.flame import flame_graph
 from wavelane.report.html.listing import listing
 from wavelane.report.html.places import Places
 from wavelane.report.html.plots import plots
-from wavelane.report.html.source import Sources
 from wavelane.report.html.subject import Part, Subject, headed
+from wavelane.report.model import Report
 
 
-def kernel_subject(places: Places, sources: Sources, context: Context) -> Subject:
+def kernel_subject(places: Places, report: Report, context: Context) -> Subject:
     """The code comes straight after the conclusions that point into it, ahead of the launch."""
     kernel, context = places.kernel, context._replace(places=places)
     title, opening = headed(layout.opening(kernel))
@@ -24,11 +23,15 @@ def kernel_subject(places: Places, sources: Sources, context: Context) -> Subjec
     facts = [it for it in after if isinstance(it, Facts | Paragraph)]
     conclusions = [it for it in opening if it not in facts]
     _, details = headed(layout.details(kernel, ALL_ROWS))
-    tables: dict[str, Sequence[Block]] = {"Launch and throughput": facts, "Details": details}
-    parts = [
-        *_figures(places, sources),
-        *(Part(name, [flow(it, context)]) for name, it in tables.items() if it),
-    ]
+    parts = []
+    if kernel.instructions:
+        parts.append(Part("Code", [flame_graph(places), listing(places, report)]))
+    if kernel.plots:
+        parts.append(Part("Over time", list(plots(kernel.plots, kernel.launch))))
+    if facts:
+        parts.append(Part("Launch and throughput", [flow(facts, context)]))
+    if details:
+        parts.append(Part("Details", [flow(details, context)]))
     full_name = tag("details", [tag("summary", "Full name"), copyable(kernel.name)])
     return Subject(
         f"kernel-{places.number}",
@@ -39,11 +42,3 @@ def kernel_subject(places: Places, sources: Sources, context: Context) -> Subjec
         is_folded=places.number > 0,
         extras=[] if kernel.name == kernel.short_name else [full_name],
     )
-
-
-def _figures(places: Places, sources: Sources) -> Iterator[Part]:
-    kernel = places.kernel
-    if kernel.instructions:
-        yield Part("Code", [flame_graph(places, kernel.short_name), listing(places, sources)])
-    if kernel.plots:
-        yield Part("Over time", list(plots(kernel.plots, kernel.launch)))

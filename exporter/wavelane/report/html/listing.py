@@ -7,8 +7,9 @@ from xml.etree.ElementTree import Element
 
 from wavelane.report.html.elements import data, key, tag
 from wavelane.report.html.places import Places
-from wavelane.report.html.source import Sources, source_rows, why_no_source
+from wavelane.report.html.source import source_rows, why_no_source
 from wavelane.report.html.tables import filter_box
+from wavelane.report.model import Report
 from wavelane.report.model.att import Frame, Kernel
 from wavelane.words import base_name, percent, visible
 
@@ -51,8 +52,8 @@ _KEYS = "Arrow keys move. Enter follows a wait, or steps through a line. / filte
 _ADDRESS = re.compile(r" at (0x[0-9a-f]+)")
 
 
-def listing(places: Places, sources: Sources) -> Element:
-    kernel, lines = places.kernel, source_rows(places, sources)
+def listing(places: Places, report: Report) -> Element:
+    kernel, lines = places.kernel, source_rows(places, report)
     panes = [_pane("isa", "Instructions", _columns(kernel, has_source_pane=bool(lines)))]
     if lines:
         panes.insert(0, _pane("source", "Source", _SOURCE_COLUMNS))
@@ -66,7 +67,7 @@ def listing(places: Places, sources: Sources) -> Element:
         "waits": _waits(kernel),
         "advice": _advice(kernel),
     }
-    note = why_no_source(kernel, sources)
+    note = why_no_source(kernel, report)
     parts = [
         *([tag("p.note", note)] if note else []),
         _toolbar(kernel, has_source_pane=bool(lines)),
@@ -119,15 +120,13 @@ def _pane(kind: str, label: str, columns: Iterable[_Column]) -> Element:
 
 def _instructions(places: Places, stacks: Mapping[tuple[Frame, ...], int]) -> list[list[object]]:
     """As lists, which are a third the size of objects. script/kernel.js names the fields."""
-    return [
-        [
-            *(places.name_of(it), it.address, visible(it.text), it.loop, stacks[tuple(it.source)]),
-            *(cost.share, cost.lost_share, cost.hits, cost.latency, cost.stall, cost.idle),
-            *(cost.exposed, it.waited_for),
-        ]
-        for it in places.kernel.instructions
-        for cost in [it.cost]
-    ]
+    rows: list[list[object]] = []
+    for it in places.kernel.instructions:
+        cost, stack = it.cost, stacks[tuple(it.source)]
+        identity = (places.name_of(it), it.address, visible(it.text), it.loop, stack)
+        cycles = (cost.latency, cost.stall, cost.idle, cost.exposed, it.waited_for)
+        rows.append([*identity, cost.share, cost.lost_share, cost.hits, *cycles])
+    return rows
 
 
 def _frame(places: Places, frame: Frame) -> dict[str, str | None]:

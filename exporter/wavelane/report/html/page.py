@@ -1,22 +1,20 @@
 """Put the page together: the gate's verdict, lost data, conclusions, and then the evidence."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from importlib import resources
 from xml.etree.ElementTree import Element, tostring
 
 from wavelane.report.diff import layout as diff_layout
 from wavelane.report.diff.comparison import Comparison
-from wavelane.report.document import Block, Verdict
 from wavelane.report.html import problems
 from wavelane.report.html.blocks import flow
-from wavelane.report.html.comparison import changes, split
+from wavelane.report.html.comparison import changes
 from wavelane.report.html.context import ALL_ROWS, Context
 from wavelane.report.html.elements import tag
 from wavelane.report.html.kernel import kernel_subject
 from wavelane.report.html.perfetto import Folder, controls
 from wavelane.report.html.places import Places
 from wavelane.report.html.runs import run_subjects
-from wavelane.report.html.source import Sources
 from wavelane.report.html.subject import Part, contents, section
 from wavelane.report.model import Report
 
@@ -36,15 +34,13 @@ def report_page(
     if folder and folder.has_default_clock:
         context = Context(top, has_trace=True, has_parts=folder.has_parts)
     kernels = [Places(number, kernel) for number, kernel in enumerate(report.kernels)]
-    sources = Sources(report.sources, report.source_root)
-    subjects = [kernel_subject(it, sources, context) for it in kernels]
+    subjects = [kernel_subject(it, report, context) for it in kernels]
     subjects += run_subjects(report, context)
-    verdicts: list[Block] = [it.verdict for it in subjects[:1] if it.verdict]
+    headline = [it.verdict.title or it.verdict.text for it in subjects[:1] if it.verdict]
     banner = []
     if comparison:
-        verdicts, rest = split(list(diff_layout.blocks(comparison, ALL_ROWS)))
-        banner = [_banner(verdicts, context)]
-        if subjects and (content := list(changes(comparison, rest, context, kernels))):
+        headline, banner = [comparison.title], [_banner(comparison, context)]
+        if subjects and (content := list(changes(comparison, context, kernels))):
             part = Part("What changed", content)
             subjects[0] = subjects[0]._replace(parts=[part, *subjects[0].parts])
             banner[0].append(tag("a", "See what changed", href=f"#{subjects[0].id_of(part)}"))
@@ -55,25 +51,20 @@ def report_page(
         *map(section, subjects),
         *problems.notes(report.diagnostics),
     ]
-    return _page(name, verdicts, controls(folder, name) if folder else [], body)
+    return _page(name, headline, controls(folder, name) if folder else [], body)
 
 
 def comparison_page(comparison: Comparison, top: int) -> str:
-    name = f"{', '.join(comparison.new)} against {', '.join(comparison.base)}"
-    context = Context(top)
-    verdicts, rest = split(list(diff_layout.blocks(comparison, ALL_ROWS)))
-    body = [_banner(verdicts, context), *changes(comparison, rest, context, [])]
-    return _page(name, verdicts, [], body)
+    body = [_banner(comparison, Context(top)), *changes(comparison, Context(top), [])]
+    return _page(diff_layout.title_of(comparison), [comparison.title], [], body)
 
 
-def _banner(verdicts: Iterable[Block], context: Context) -> Element:
-    return tag("div.banner", [flow(verdicts, context)], id="verdict")
+def _banner(comparison: Comparison, context: Context) -> Element:
+    verdict = flow(diff_layout.opening(comparison, ALL_ROWS), context)
+    return tag("div.banner", [verdict], id="verdict")
 
 
-def _page(
-    name: str, verdicts: Sequence[Block], buttons: Sequence[Element], body: Sequence[Element]
-) -> str:
-    headline = [it.title or it.text for it in verdicts[:1] if isinstance(it, Verdict)]
+def _page(name: str, headline: list[str], buttons: list[Element], body: list[Element]) -> str:
     head = [
         tag("meta", charset="utf-8"),
         tag("meta", name="generator", content="wavelane"),

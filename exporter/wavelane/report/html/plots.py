@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element
 
+from wavelane.report.att.launch import RESOURCES
 from wavelane.report.html.chart import Axis, Lane, Series, chart, round_up
 from wavelane.report.html.elements import key, tag
 from wavelane.report.model.att import Plot
 from wavelane.report.model.launch import Launch
 
 _PIPES = {"matrix": "Matrix", "valu": "VALU", "memory": "Memory", "lds": "LDS", "scalar": "Scalar"}
-_RESOURCES = {"vgprs": "VGPRs", "sgprs": "SGPRs", "lds": "LDS", "waves": "wave slots"}
 
 
 def plots(units: Sequence[Plot], launch: Launch | None) -> Iterator[Element]:
@@ -37,7 +37,7 @@ def _occupancy(plot: Plot, launch: Launch | None) -> Lane:
     if not (launch.workgroups_per_cu and launch.limited_by):
         return lane
     fitting = launch.workgroups_per_cu * launch.waves_per_workgroup * plot.simds / launch.simds
-    return lane._replace(limit=(fitting, f"{fitting:g} fit, by {_RESOURCES[launch.limited_by]}"))
+    return lane._replace(limit=(fitting, f"{fitting:g} fit, by {RESOURCES[launch.limited_by]}"))
 
 
 def _pipes(plot: Plot) -> Iterator[Lane]:

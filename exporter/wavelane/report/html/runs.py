@@ -12,15 +12,13 @@ from wavelane.report.model import Report
 
 def run_subjects(report: Report, context: Context) -> Iterator[Subject]:
     """The process that matters most comes first, and the others are folded."""
-    if not report.runs:
-        return
     title, job = headed(layout.job(report.runs, report.collectives))
     if job:
         figures = list(strips(report.runs, context)) if len(report.runs) > 1 else []
         yield Subject("ranks", title, job, context, [], figures=figures)
     for number, run in enumerate(report.runs):
         title, conclusions = headed(layout.conclusions(run))
-        _, details = headed(layout.details([run], ALL_ROWS))
+        _, details = headed(layout.details(run, ALL_ROWS))
         parts = [Part("Details", [flow(details, context)])]
         figures = list(strips([run], context))
         yield Subject(f"run-{number}", title, conclusions, context, parts, number > 0, figures)

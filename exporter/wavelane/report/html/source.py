@@ -1,29 +1,21 @@
 """The rows of the source pane, or why there are none."""
 
 from collections import Counter
-from collections.abc import Mapping
-from typing import NamedTuple
 
 from wavelane.report.html.places import Places
+from wavelane.report.model import Report
 from wavelane.report.model.att import Kernel
 from wavelane.words import base_name, counted, visible
 
 _NAMED_FILES = 3
 
 
-class Sources(NamedTuple):
-    """The quoted lines of each file, and the `--source-root` that was searched, if any."""
-
-    text: Mapping[str, Mapping[int, str]]
-    root: str | None
-
-
-def source_rows(places: Places, sources: Sources) -> list[dict[str, object]]:
+def source_rows(places: Places, report: Report) -> list[dict[str, object]]:
     """Each file that has text, the costliest first: its name, and then its quoted lines."""
     costs = {(it.file, it.line): it.total for it in places.kernel.lines}
     rows: list[dict[str, object]] = []
     for file in _files(places.kernel):
-        if text := sources.text.get(file):
+        if text := report.sources.get(file):
             rows.append({"text": visible(base_name(file)), "path": visible(file)})
             for number in sorted(text):
                 row: dict[str, object] = {"number": number, "text": visible(text[number])}
@@ -34,7 +26,7 @@ def source_rows(places: Places, sources: Sources) -> list[dict[str, object]]:
     return rows
 
 
-def why_no_source(kernel: Kernel, sources: Sources) -> str:
+def why_no_source(kernel: Kernel, report: Report) -> str:
     """Why some or all of a kernel's source is not shown, and what to do. Empty if all of it is."""
     if all(it.address is None for it in kernel.instructions):
         return (
@@ -46,15 +38,16 @@ def why_no_source(kernel: Kernel, sources: Sources) -> str:
             "No source lines: the kernel's code has no line table. Compile it with -g or "
             "-gline-tables-only, and capture again."
         )
-    if not (missing := [it for it in files if not sources.text.get(it)]):
+    if not (missing := [it for it in files if not report.sources.get(it)]):
         return ""
     names = ", ".join(missing[:_NAMED_FILES])
     if more := len(missing[_NAMED_FILES:]):
         names += f" and {counted(more, 'more file')}"
-    if sources.root is None:
+    if report.source_root is None:
         why = "the capture has no copy. Give --source-root with the folder of the sources"
     else:
-        why = f"no file under --source-root {sources.root} matches. Name a folder on that path"
+        flag = f"--source-root {report.source_root}"
+        why = f"no file under {flag} matches. Name a folder on that path"
     return f"No source text for {names}: {why}."
 
 

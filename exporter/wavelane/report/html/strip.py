@@ -9,7 +9,7 @@ from wavelane.report.html.elements import css_share, key, tag
 from wavelane.report.html.perfetto import at_time
 from wavelane.report.model.apitrace import Gpu, Run
 from wavelane.report.model.steps import Step, Strip
-from wavelane.words import duration, percent
+from wavelane.words import TIME_UNITS, duration, percent
 
 _PARTS = (
     ("compute", "compute"),
@@ -17,7 +17,6 @@ _PARTS = (
     ("copy", "exposed copies"),
     ("idle", "idle"),
 )
-_UNITS = ((1e9, "s"), (1e6, "ms"), (1e3, "µs"))
 _MOST_LANES = 16
 _MOST_MARKS = 250
 
@@ -73,7 +72,7 @@ def _chart(
     inside = [it for it in steps if start + slack - it.ns < it.start_ns < end - slack]
     start = min([start, *(it.start_ns for it in inside)]) - origin_ns
     end = max([end, *(it.start_ns + it.ns for it in inside)]) - origin_ns
-    per_unit, unit = next((it for it in _UNITS if end >= 2 * it[0]), (1, "ns"))
+    per_unit, unit = next((it for it in TIME_UNITS if end >= 2 * it[0]), (1, "ns"))
     axis, lanes = Axis(start, end, unit, per_unit), []
     for name, strip in named:
         values = _values(strip)

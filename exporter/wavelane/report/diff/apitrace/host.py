@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from wavelane.analysis.apitrace.step_ranges import family
-from wavelane.report.diff.apitrace.process import Process
+from wavelane.report.diff.apitrace.process import Process, steps_of
 from wavelane.report.diff.apitrace.sides import Sides
 from wavelane.report.diff.comparison import Quantity
 from wavelane.report.diff.kernels import REST
@@ -69,10 +69,8 @@ def step_range(base: Sequence[Run], new: Sequence[Run]) -> Whole | None:
     It stands for theirs where the other side shows that the ranges wait for their GPU work.
     """
     runs = [*base, *new]
-    known = next((it for it in runs if it.timing and it.timing.steps), None)
-    if not (known and known.timing and (steps := known.timing.steps)) or all(
-        it.timing for it in runs
-    ):
+    known = next(filter(steps_of, runs), None)
+    if not (known and (steps := steps_of(known))) or all(it.timing for it in runs):
         return None
     rows = [_rows(it, steps.name) for it in runs]
     if {sum(it.ns.count for it in own) for own in rows} != {steps.count}:

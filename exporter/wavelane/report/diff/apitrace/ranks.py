@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
+from wavelane.diagnostics import natural_key
 from wavelane.report.diff.apitrace.host import step_range
 from wavelane.report.diff.apitrace.process import steps_of
 from wavelane.report.diff.apitrace.runs import compare_rank
 from wavelane.report.diff.kernels import Kernels
-from wavelane.report.diff.noise import Doubt, Evidence
+from wavelane.report.diff.noise import Evidence
 from wavelane.report.diff.times import MEAN_RANK, Time, Whole
 from wavelane.report.model import Report
 from wavelane.report.model.apitrace import Run
@@ -57,11 +58,7 @@ def workers(report: Report) -> list[Run]:
         ]
     else:
         kept = [it for it in report.runs if steps_of(it)]
-    return sorted(kept, key=lambda it: (it.rank is None, it.rank or 0, _natural(it.name)))
-
-
-def _natural(name: str) -> list[tuple[int, str]]:
-    return [(len(it), it) if it.isdigit() else (0, it) for it in re.split(r"(\d+)", name)]
+    return sorted(kept, key=lambda it: (it.rank is None, it.rank or 0, natural_key(it.name)))
 
 
 def _keys(first: Sequence[Run], other: Sequence[Run]) -> tuple[list[object], list[object]]:
@@ -138,17 +135,11 @@ def _mean_rank(times: Sequence[Time]) -> list[Whole]:
     shapes = {(it.quantity, len(it.evidence.base_runs), len(it.evidence.new_runs)) for it in times}
     if len(times) < 2 or len(shapes) > 1:
         return []
-    base, new = (
-        [fmean(run) for run in zip(*side, strict=True)]
-        for side in (
-            [it.evidence.base_runs for it in times],
-            [it.evidence.new_runs for it in times],
-        )
-    )
-    doubts = [
-        Doubt(it.shift / len(times), *it[1:]) for time in times for it in time.evidence.doubts
-    ]
-    scatter = fmean(it.evidence.scatter for it in times)
+    every = [it.evidence for it in times]
+    base = [fmean(run) for run in zip(*(it.base_runs for it in every), strict=True)]
+    new = [fmean(run) for run in zip(*(it.new_runs for it in every), strict=True)]
+    doubts = [it._replace(shift=it.shift / len(times)) for own in every for it in own.doubts]
+    scatter = fmean(it.scatter for it in every)
     evidence = Evidence(base, new, times[0].evidence.deviation, scatter, doubts)
     counts = fmean(it.base_count for it in times), fmean(it.new_count for it in times)
     is_scaled = any(it.is_scaled for it in times)

@@ -54,9 +54,8 @@ def _launches(sides: Sides, name: str) -> Time:
     evidence.deviation, evidence.doubts = KERNEL_DEVIATION, sides.doubts_of[name]
     if counts.base and counts.new:
         runs = min(len(sides.base), len(sides.new))
-        evidence.scatter = (
-            _scatter(sides, name) * fmean((evidence.base, evidence.new)) / math.sqrt(runs)
-        )
+        mean_ns = fmean((evidence.base, evidence.new))
+        evidence.scatter = _scatter(sides, name) * mean_ns / math.sqrt(runs)
     category = next(it.launches[name].category for it in sides.runs if name in it.launches)
     time = Time("transfer", name, evidence, counts.base, counts.new)
     if category == domains.KERNEL:
@@ -127,10 +126,11 @@ def _gpu_time(sides: Sides, parts: Sequence[Time]) -> Time:
     total.scatter = math.hypot(*(it.evidence.scatter for it in parts))
     total.doubts = [*sides.doubts]
     if not sides.steps:
-        unlike = (
-            _unlike_steps(sides, parts) if sides.is_scaled else _other_length(sides, parts, total)
-        )
-        total.doubts += [*unlike, *_overlap(sides, total)]
+        if sides.is_scaled:
+            total.doubts += _unlike_steps(sides, parts)
+        else:
+            total.doubts += _other_length(sides, parts, total)
+        total.doubts += _overlap(sides, total)
     counts = sum(it.base_count for it in parts), sum(it.new_count for it in parts)
     return Time("gpu_time", "", total, *counts, is_scaled=sides.is_scaled)
 

@@ -52,10 +52,8 @@ def _doubt_other_mix(sides: Sides) -> None:
     """Equally many steps may hold more prefills, say. That is other work, or else a regression that
     makes some steps just as long as another kind, and the times cannot tell which."""
     sizes = [_sizes(it.busy_ns, it.kinds) for it in sides.runs]
-    if (
-        len({len(it) for it in sizes}) > 1
-        or len({(*np.bincount(it.kinds),) for it in sides.runs}) == 1
-    ):
+    mixes = {(*np.bincount(it.kinds),) for it in sides.runs}
+    if len(mixes) == 1 or len({len(it) for it in sizes}) > 1:
         return
     if any(np.ptp(it - sizes[0]) > _NEAREST_LIKE for it in sizes):
         return

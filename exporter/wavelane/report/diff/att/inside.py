@@ -72,7 +72,7 @@ def _instructions(rows: Sequence[LoopRow]) -> str:
     """An instruction that went from one place and came to another has moved."""
     went = Counter(brief(it.text) for it in rows if not it.new)
     came = Counter(brief(it.text) for it in rows if not it.base)
-    old, fresh = sum(bool(it.base) for it in rows), sum(bool(it.new) for it in rows)
+    old, fresh = len(rows) - came.total(), len(rows) - went.total()
     parts = [f"The loop has {counted(fresh, 'instruction')}, against {old:,}."]
     for verb, counts in (("Removed", went - came), ("Added", came - went)):
         if counts:

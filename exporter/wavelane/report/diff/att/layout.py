@@ -31,9 +31,8 @@ def detail_blocks(detail: Detail, top: int) -> Iterator[Block]:
     yield from map(Paragraph, detail.summary)
     yield from _main_loop(detail.main_loop, top)
     columns = (Column("Loop", "Its place in each build"), *cells.FIGURE_COLUMNS)
-    yield from table(
-        "Mean cycles per iteration", columns, map(cells.figure_row, detail.loops[:top])
-    )
+    rows = map(cells.figure_row, detail.loops[:top])
+    yield from table("Mean cycles per iteration", columns, rows)
     cause, line = Column("Lost to", "Why every pipe was idle"), Column("Line", "Of the source")
     yield from _shifts("Lost SIMD cycles per wave", cause, detail.lost[:top])
     yield from _shifts("SIMD cycles per wave, by source line", line, detail.lines[:top])
