@@ -51,9 +51,8 @@ class TraceServer(ThreadingHTTPServer):
         parts = urlsplit(ui)
         self.trace, self.ui, self.origin = trace, ui.rstrip("/"), f"{parts.scheme}://{parts.netloc}"
         self.launcher_path = f"/{secrets.token_urlsafe(12)}/"
-        self.trace_path = self.launcher_path + quote(os.fsencode(trace.name), safe="").replace(
-            "%", "_"
-        )
+        name = quote(os.fsencode(trace.name), safe="").replace("%", "_")
+        self.trace_path = self.launcher_path + name
         try:
             super().__init__((_HOST, port), _Handler)
         except OSError:

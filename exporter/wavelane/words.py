@@ -52,9 +52,8 @@ def ruler_time(ns: int) -> str:
 
 def counted(count: int, noun: str) -> str:
     if count != 1:
-        noun = re.sub(r"(?<=[^aeiou])y$", "ie", noun) + (
-            "es" if noun.endswith(("ch", "s")) else "s"
-        )
+        ending = "es" if noun.endswith(("ch", "s")) else "s"
+        noun = re.sub(r"(?<=[^aeiou])y$", "ie", noun) + ending
     return f"{count:,} {noun}"
 
 

@@ -1,6 +1,7 @@
 """Results on stdout; warnings, errors and progress on stderr."""
 
 import contextlib
+import functools
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -34,7 +35,7 @@ def error(text: str) -> None:
 
 
 def status(diagnostics: Iterable[Diagnostic], strict: bool) -> int:
-    return int(strict and any(entry.problem.loses_data for entry in diagnostics))
+    return 1 if strict and any(entry.problem.loses_data for entry in diagnostics) else 0
 
 
 def warn(diagnostics: Sequence[Diagnostic], strict: bool = False) -> int:
@@ -62,40 +63,31 @@ def working(jobs: int | None = 1) -> Iterator[Callable[[float], None]]:
     """
     from wavelane import jit, parallel
 
-    started, show = time.monotonic(), None
-    with contextlib.ExitStack() as stack:
-        compiled: list[str] = []
+    started, is_announced, stack = time.monotonic(), False, contextlib.ExitStack()
 
-        def compiling(module: str) -> None:
-            if not compiled:
-                note("Compiling for this machine. That takes some seconds, on the first run only.")
-                if module.startswith("wavelane.sqtt.") and parallel.thread_count(jobs) > 1:
-                    from wavelane.commands.precompile import compiling_ahead
+    def compiling(module: str) -> None:
+        nonlocal is_announced
+        if is_announced:
+            return
+        is_announced = True
+        note("Compiling for this machine. That takes some seconds, on the first run only.")
+        if module.startswith("wavelane.sqtt.") and parallel.thread_count(jobs) > 1:
+            from wavelane.commands.precompile import compiling_ahead
 
-                    stack.enter_context(compiling_ahead())
-            compiled.append(module)
+            stack.enter_context(compiling_ahead())
 
-        stack.enter_context(jit.on_compile(compiling))
+    @functools.cache
+    def bar() -> Callable[..., None]:
+        from rich.console import Console
+        from rich.progress import Progress
 
-        def progress(done: float) -> None:
-            nonlocal show
-            if (
-                show is None
-                and sys.stderr.isatty()
-                and time.monotonic() - started > _PROGRESS_AFTER_SECONDS
-            ):
-                show = stack.enter_context(_bar())
-            if show:
-                show(done)
+        shown = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+        stack.enter_context(shown)
+        return functools.partial(shown.update, shown.add_task("Converting", total=1))
 
+    def progress(done: float) -> None:
+        if time.monotonic() - started > _PROGRESS_AFTER_SECONDS and sys.stderr.isatty():
+            bar()(completed=done)
+
+    with jit.on_compile(compiling), stack:
         yield progress
-
-
-@contextlib.contextmanager
-def _bar() -> Iterator[Callable[[float], None]]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("Converting", total=1)
-        yield lambda done: bar.update(task, completed=done)

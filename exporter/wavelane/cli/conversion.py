@@ -15,6 +15,8 @@ _DRAWN = {
     "all": "All analyses are drawn: loops, barrier verdicts, pipe lanes and wait arrows.",
     "light": "Only the costliest waits have arrows; --analyses all adds the rest, and pipe lanes.",
 }
+_WITHIN_THREAD_TRACES = "--dispatch, --simd, --wave or --cycles"
+_WITHIN_API_TRACES = "--domains, --start or --end"
 
 
 def converted(
@@ -40,15 +42,11 @@ def sum_up(result: "Conversion") -> None:
     held = [counted(result.api_records, "API record")] if result.api_records else []
     if result.dispatches:
         held += [counted(result.dispatches, "dispatch"), counted(result.waves, "wave")]
-        held.append(
-            f"{counted(result.instructions, 'instruction')} of "
-            f"{counted(result.traced_waves, 'traced wave')}"
-        )
-    what = (
-        f"{result.path}, an overview, and {counted(len(result.parts), 'part')}"
-        if result.parts
-        else result.path
-    )
+        traced = counted(result.traced_waves, "traced wave")
+        held.append(f"{counted(result.instructions, 'instruction')} of {traced}")
+    what = str(result.path)
+    if result.parts:
+        what += f", an overview, and {counted(len(result.parts), 'part')}"
     size = console.size(result.size_bytes)
     if result.ranks:
         size = f"{console.size(result.path.stat().st_size)}, and {size} with the ranks' traces"
@@ -56,11 +54,7 @@ def sum_up(result: "Conversion") -> None:
     if result.instructions and result.analyses in _DRAWN:
         lines.append(_DRAWN[result.analyses])
     if result.parts:
-        choices = (
-            "--dispatch, --simd, --wave or --cycles"
-            if result.dispatches
-            else "--domains, --start or --end"
-        )
+        choices = _WITHIN_THREAD_TRACES if result.dispatches else _WITHIN_API_TRACES
         lines.append(
             f"The UI would not open that much at once, so the detail is in {result.parts[0].name} "
             f"and the like. For one file, choose less with {choices}, or raise --max-slices."

@@ -42,20 +42,15 @@ def command(
     also_new
         Further runs of the new build.
     """
-    from wavelane.commands.diff import comparison_of
+    from wavelane.commands.diff import reports_of
+    from wavelane.report.diff.compare import compare
 
     limits, out = limits or Limits(), out or Output()
-    old, fresh = [base, *(also_base or ())], [new, *(also_new or ())]
+    gate, pairs = limits.gate(selection.kernel), limits.pairs()
     with console.working():
-        result = comparison_of(
-            old,
-            fresh,
-            limits.gate(selection.kernel),
-            limits.pairs(),
-            source_root,
-            selection,
-            out.output,
-        )
+        old = reports_of([base, *(also_base or ())], source_root, selection, out.output)
+        fresh = reports_of([new, *(also_new or ())], source_root, selection, out.output)
+        result = compare(old, fresh, pairs, gate)
     out.write(result)
-    is_on_screen = not out.output and out.format in (None, "text")
+    is_on_screen = not out.output and out.form == "text"
     return int(bool(result.failures)) if is_on_screen else announce(result)

@@ -25,7 +25,7 @@ class Limits:
     """OLD=NEW: the two names of a renamed kernel. May be repeated."""
 
     def gate(self, only: str | None) -> "Gate":
-        from wavelane.commands.diff import gate_of
+        from wavelane.report.diff.gate import DEFAULT_FIGURES, Gate
 
         limits = {}
         for text in self.fail_above or ():
@@ -36,7 +36,7 @@ class Limits:
                 raise WavelaneError(
                     f"--fail-above {text} is no limit.\nGive one like 5, or gemm=2.5."
                 ) from None
-        return gate_of(limits.pop("", None), limits, self.figure or (), only)
+        return Gate(self.figure or DEFAULT_FIGURES, limits.pop("", None), limits, only)
 
     def pairs(self) -> dict[str, str]:
         for text in self.pair or ():

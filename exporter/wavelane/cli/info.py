@@ -47,10 +47,8 @@ def command(
     if as_json:
         console.say(json.dumps(found, indent=2))
     else:
-        blocks = [
-            *map(_api_trace, found["api_traces"]),
-            *map(_thread_trace, found["thread_traces"]),
-        ]
+        blocks = [_api_trace(it) for it in found["api_traces"]]
+        blocks += [_thread_trace(it) for it in found["thread_traces"]]
         console.say("\n\n".join("\n".join(map(visible, block)) for block in blocks))
     return console.warn(contents.problems(), strict)
 
@@ -60,24 +58,15 @@ def _thread_trace(entry: dict[str, Any]) -> Iterator[str]:
     gpu = "" if entry["gpu"] is None else f" on GPU {entry['gpu']}"
     kernels = ", ".join(entry["short_names"]) or "no waves"
     yield f"{name}{gpu} ({entry['target'] or entry['generation']}): {kernels}"
-    yield from _table(
-        [
-            list(_COLUMNS),
-            *(
-                ["?" if b[key] is None else f"{b[key]:,}" for key in _COLUMNS.values()]
-                for b in entry["buffers"]
-            ),
-        ]
-    )
+    figures = ([buffer[key] for key in _COLUMNS.values()] for buffer in entry["buffers"])
+    rows = [["?" if it is None else f"{it:,}" for it in row] for row in figures]
+    yield from _table([list(_COLUMNS), *rows])
     yield f"  Captured as with: {' '.join(entry['options'])}"
     if entry["buffer_use_bytes"] is not None:
         yield f"  Buffer use: {console.size(entry['buffer_use_bytes'])}"
     if entry["counters"]:
-        period = (
-            f", every {entry['counter_period_cycles']:,} cycles"
-            if entry["counter_period_cycles"]
-            else ""
-        )
+        cycles = entry["counter_period_cycles"]
+        period = f", every {cycles:,} cycles" if cycles else ""
         yield f"  Counters{period}: {' '.join(entry['counters'])}"
     for hint in entry["hints"]:
         yield f"  Hint: {hint}"
@@ -87,11 +76,8 @@ def _api_trace(entry: dict[str, Any]) -> Iterator[str]:
     names = {"rank": entry["rank"], "process": entry["pid"] or None}
     who = ", ".join(f"{what} {it}" for what, it in names.items() if it is not None)
     who = " ".join(filter(None, [who and f"of {who}", entry["host"] and f"on {entry['host']}"]))
-    span = (
-        ""
-        if entry["start_ns"] is None
-        else f", {(entry['end_ns'] - entry['start_ns']) / 1e6:,.3f} ms"
-    )
+    start, end = entry["start_ns"], entry["end_ns"]
+    span = "" if start is None else f", {(end - start) / 1e6:,.3f} ms"
     first, *others = entry["files"]
     files = f"{first} and {counted(len(others), 'more file')}" if others else first
     yield f"API trace {who}".rstrip() + f" ({', '.join(entry['formats'])}{span}): {files}"

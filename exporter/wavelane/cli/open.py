@@ -55,9 +55,10 @@ def command(
     if output and suffix_in(output) and TRACE_FORMATS.get(suffix_in(output)) != "perfetto":
         raise WavelaneError(f"{output} would hold a Perfetto trace.\nEnd it in .pftrace.")
     window = _window(at, expand)
+    focus: tuple[int, int, list[str]] | None = None
     # Windows cannot remove a trace that is still being sent.
     with tempfile.TemporaryDirectory(prefix="wavelane-", ignore_cleanup_errors=True) as scratch:
-        trace, focus = inputs[0], None
+        trace = inputs[0]
         if len(inputs) > 1 or trace.suffix.lower() not in PERFETTO_SUFFIXES or not trace.is_file():
             trace = output or default_trace(trace, folder=Path(scratch))
             focus = converted(inputs, trace, selection, drawing, jobs).focus
@@ -66,9 +67,8 @@ def command(
                 f"{trace} is converted already.\nLeave out the options that convert."
             )
         if window:
-            _serve(trace, (*window, list(expand) or (focus[2] if focus else [])), ui, port, browser)
-        else:
-            _serve(trace, focus, ui, port, browser)
+            focus = (*window, list(expand) or (focus[2] if focus else []))
+        _serve(trace, focus, ui, port, browser)
 
 
 def _window(at: str | None, expand: tuple[str, ...]) -> tuple[int, int] | None:

@@ -54,7 +54,8 @@ def _words(command: str, words: list[str]) -> Iterator[str]:
         elif flag in _NEEDLESS:
             values, reason = _NEEDLESS[flag]
             console.note(f"{flag} has no effect: {reason}.")
-            del words[: 0 if is_joined else values]
+            if not is_joined:
+                del words[:values]
         elif flag == "--output-file":
             yield word.replace(flag, "--output", 1)
         elif word == "--inclusive" and words and words[0].lower() in ("true", "false"):

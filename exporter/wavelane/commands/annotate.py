@@ -13,7 +13,7 @@ _LISTED = 12
 
 def excerpts(report: Report, loop: int | None, function: str | None, whole: bool) -> list[Excerpt]:
     """One for each kernel that has what was asked for, the costliest first."""
-    if (loop is not None) + (function is not None) + whole > 1:
+    if [loop is not None, function is not None, whole].count(True) > 1:
         raise WavelaneError("--loop, --function and --all exclude each other.\nGive one of them.")
     kernels = [it for it in report.kernels if _placed(it)]
     if not kernels:
@@ -62,9 +62,8 @@ def _loop_at(kernel: Kernel, address: int) -> Iterator[Excerpt]:
     outer = {it.address for it in kernel.loops if loop and it.depth <= loop.depth} - {member.loop}
     title = f"The {'main ' if loop and loop.is_main else ''}loop at {member.loop:#x}"
     if loop:
-        cycles = loop.iteration_cycles
-        mean = cycles.total / max(cycles.count, 1)
-        title += f", {cycles.count:,} iterations of {mean:,.0f} cycles on average"
+        count = loop.iteration_cycles.count
+        title += f", {count:,} iterations of {loop.mean_cycles:,.0f} cycles on average"
     inside = [it for it in in_loops if min(own) <= (it.loop or 0) <= max(own)]
     yield Excerpt(kernel, title, [it for it in inside if it.loop not in outer])
 

@@ -1,6 +1,6 @@
 """`wavelane.compare`: whether a new build is slower than a base."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ from wavelane.commands.report import as_dict, report_of
 from wavelane.diagnostics import WavelaneError
 from wavelane.options.selection import Selection
 from wavelane.report.diff import compare as comparing
-from wavelane.report.diff.comparison import FIGURES, Comparison, Figure
+from wavelane.report.diff.comparison import Figure
 from wavelane.report.diff.gate import DEFAULT_FIGURES, Gate
 from wavelane.report.model import Report
 
@@ -33,36 +33,10 @@ def compare(
     are those of `load`.
     """
     chosen = Selection.of(**selection)
-    gate = gate_of(fail_above, fail_above_by_kernel or {}, figures, chosen.kernel)
-    return as_dict(comparison_of(base, new, gate, pairs or {}, source_root, chosen))
-
-
-def gate_of(
-    percent: float | None,
-    percent_by_kernel: Mapping[str, float],
-    figures: Iterable[Figure],
-    only: str | None,
-) -> Gate:
-    for limit in (percent or 0, *percent_by_kernel.values()):
-        if not 0 <= limit < float("inf"):
-            raise WavelaneError(f"{limit} is no limit.\nGive a percentage of 0 or more.")
-    chosen = tuple(figures) or DEFAULT_FIGURES
-    for figure in set(chosen) - FIGURES.keys():
-        raise WavelaneError(f"there is no figure {figure}.\nChoose from: {', '.join(FIGURES)}.")
-    return Gate(chosen, percent, percent_by_kernel, only)
-
-
-def comparison_of(
-    base: Subject | list[Subject],
-    new: Subject | list[Subject],
-    gate: Gate,
-    pairs: Mapping[str, str],
-    source_root: StrPath | None,
-    selection: Selection,
-    output: Path | None = None,
-) -> Comparison:
-    old, fresh = (reports_of(side, source_root, selection, output) for side in (base, new))
-    return comparing.compare(old, fresh, pairs, gate)
+    by_kernel = fail_above_by_kernel or {}
+    gate = Gate(tuple(figures) or DEFAULT_FIGURES, fail_above, by_kernel, chosen.kernel)
+    old, fresh = (reports_of(side, source_root, chosen, None) for side in (base, new))
+    return as_dict(comparing.compare(old, fresh, pairs or {}, gate))
 
 
 def reports_of(

@@ -1,6 +1,6 @@
 """A report cut down to what a script or a tuning loop reads. Its fields are those of the report."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import msgspec
@@ -30,13 +30,15 @@ _RUN_TABLES: dict[str, _Table] = {
 def brief_json(report: Report, top: int) -> str:
     """JSON on one line, with at most `top` kernels, runs and rows of each table."""
     kernels, runs = (msgspec.to_builtins(it[:top]) for it in (report.kernels, report.runs))
+    # Each kind of problem comes once, so that a script can still tell whether data was lost.
+    problems = dict.fromkeys((it.name, it.loses_data) for it in report.diagnostics)
     return to_json(
         {
             "format": BRIEF_FORMAT,
             "version": report.version,
             "kernels": [_pick(it, _KERNEL) | _tables(it, _KERNEL_TABLES, top) for it in kernels],
             "runs": [_pick(it, _RUN) | _tables(it, _RUN_TABLES, top) for it in runs],
-            "diagnostics": _problems(report),
+            "diagnostics": [{"name": name, "loses_data": loses} for name, loses in problems],
         },
         indent=-1,
     )
@@ -57,9 +59,3 @@ def _pick(row: _Row, fields: str) -> _Row:
         else:
             picked[outer] = row[outer]
     return picked
-
-
-def _problems(report: Report) -> Sequence[_Row]:
-    """Each kind once, so that a script can still tell whether data was lost."""
-    kinds = dict.fromkeys((it.name, it.loses_data) for it in report.diagnostics)
-    return [{"name": name, "loses_data": loses_data} for name, loses_data in kinds]

@@ -1,6 +1,7 @@
 """What the rules work from, and how far a cost that they find can shorten the dispatch."""
 
 import functools
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from enum import Enum, auto
 from typing import NamedTuple
@@ -94,10 +95,9 @@ class Evidence:
             if more > (1 - _WORTH_SAYING) * sum(costs.values()):
                 text += f" Other waves lose {percent(more)} more by it, at barriers."
         exposed = {at: cost * (1 - self._shadow(at, traffic)) for at, cost in costs.items()}
-        by_loop: dict[int, float] = {}
+        by_loop = defaultdict[int, float](float)
         for at, cost in exposed.items():
-            loop = int(self.sites.table["loop"][at])
-            by_loop[loop] = by_loop.get(loop, 0) + cost
+            by_loop[int(self.sites.table["loop"][at])] += cost
         kept = [pipe for pipe in self.figures.busy if pipe not in set(relieves)]
         gain = sum(min(cost, self.slack(loop, kept)) for loop, cost in by_loop.items())
         gain = min(gain, self.slack(NO_LOOP, kept))

@@ -34,9 +34,8 @@ class Figures:
         self.pipe = max(self.busy, key=self.busy.__getitem__)
         """The busiest."""
         lost = {cause: kernel.share(list(it.values())) for cause, it in lost_cycles(kernel).items()}
-        self.lost_by_cause = {
-            it: lost[it] for it in sorted(lost, key=lambda it: -lost[it]) if lost[it]
-        }
+        ranked = sorted(lost, key=lambda it: -lost[it])
+        self.lost_by_cause = {it: lost[it] for it in ranked if lost[it]}
 
         self.memory_stalls = self.lost("memory")
         """Lost while the path to memory does not take an instruction."""
@@ -84,11 +83,14 @@ class Figures:
         """
         if self.memory_peak is None or not self.requested:
             return 1
-        kernel, moved = self._kernel, {True: 0, False: 0}
+        kernel, all_bytes, streaming_bytes = self._kernel, 0, 0
         for site in kernel.rows[kernel.work[kernel.rows] == Work.MEMORY].tolist():
             text = kernel.sites.text(site)
-            moved[is_streaming(text)] += int(kernel.counts["hits"][site]) * lane_bytes(text)
-        streamed = self.requested * moved[True] / max(sum(moved.values()), 1)
+            moved = int(kernel.counts["hits"][site]) * lane_bytes(text)
+            all_bytes += moved
+            if is_streaming(text):
+                streaming_bytes += moved
+        streamed = self.requested * streaming_bytes / max(all_bytes, 1)
         use = streamed * self.units_used / self.memory_peak.bytes_per_cycle
         if use > 1:  # Then caches serve these too.
             return 1

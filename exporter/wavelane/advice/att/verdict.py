@@ -67,13 +67,12 @@ def _decide(kernel: KernelProfile, figures: Figures) -> Verdict:
     pipe = max(costs, key=costs.__getitem__)
     memory = figures.busy[Work.MEMORY] + figures.memory_stalls + figures.memory_waits
     if min(figures.held_passes, figures.loop_share) >= HALF:
+        lost_to_memory = figures.memory_waits + figures.memory_stalls
         # Beside a pipe that is half busy, short stalls may be hidden. Lost time is not.
-        held = (
-            figures.memory_time if busiest < HALF else figures.memory_waits + figures.memory_stalls
-        )
+        held = figures.memory_time if busiest < HALF else lost_to_memory
         if held >= _LEAST_HELD_TIME:
             return _memory_bound(kernel, figures)
-    largest = max(memory, costs[pipe])
+    largest, turnover = max(memory, costs[pipe]), figures.lost("launch", "exit")
     if figures.lost("pause") > largest:
         share = percent(figures.lost("pause"))
         return _cannot_tell(f"No pipe is busy, and {share} of the time goes to s_nop and s_sleep.")
@@ -82,24 +81,20 @@ def _decide(kernel: KernelProfile, figures: Figures) -> Verdict:
             f"{percent(figures.lost('wait_unknown'))} of the time is lost to waits and barriers. "
             "The capture lacks the code that would tell those for memory from those for LDS."
         )
-    if figures.lost("idle") > max(largest, figures.lost("launch", "exit")):
+    if figures.lost("idle") > max(largest, turnover):
         return _cannot_tell(
             f"{percent(figures.lost('idle'))} of the time is lost between instructions. The trace "
             "does not say whether that is instruction fetch or chains of dependent instructions."
         )
     # While one wave is held up, the others wait at a barrier, so some such time goes with any cost.
-    if figures.lost("barrier") > max(2 * largest, figures.lost("launch", "exit")):
+    if figures.lost("barrier") > max(2 * largest, turnover):
         return _cannot_tell(
             f"{percent(figures.lost('barrier'))} of the time is lost at barriers, far more than "
             "any pipe or memory takes. The table of barriers says which wave comes last."
         )
-    if figures.lost("launch", "exit") > largest:
-        return Verdict(
-            "too_little_work",
-            "Too little work in each wave.",
-            f"Starting and ending waves takes {percent(figures.lost('launch', 'exit'))} of the "
-            f"time. {_busiest(figures)}",
-        )
+    if turnover > largest:
+        text = f"Starting and ending waves takes {percent(turnover)} of the time. "
+        return Verdict("too_little_work", "Too little work in each wave.", text + _busiest(figures))
     if memory >= costs[pipe]:
         return _memory_bound(kernel, figures)
     return _pipe_bound(kernel, figures, pipe)
@@ -128,9 +123,8 @@ def _too_little_work(kernel: KernelProfile, figures: Figures) -> Verdict:
             text += f" Where it runs, the main loop {fills} the {pipe.text} pipe ({percent(use)})."
     if not pipe and figures.memory_waits >= HALF:
         text += f" {percent(figures.memory_waits)} of the time is lost to waits."
-    return Verdict(
-        "too_little_work", "Too little work to fill the GPU.", text + _unseen(kernel), pipe
-    )
+    text += _unseen(kernel)
+    return Verdict("too_little_work", "Too little work to fill the GPU.", text, pipe)
 
 
 def _pipe_bound(kernel: KernelProfile, figures: Figures, pipe: Work) -> Verdict:
@@ -147,10 +141,8 @@ def _pipe_bound(kernel: KernelProfile, figures: Figures, pipe: Work) -> Verdict:
         text += f", and for {percent(in_loop)} of the main loop"
     losses = {name: figures.lost(*causes) for name, causes in _LOSSES.items()}
     named = sorted((it for it in losses if losses[it] >= _LEAST_NAMED), key=lambda it: -losses[it])
-    if named:
-        text += ". Time is lost to " + ", ".join(
-            f"{it} ({percent(losses[it])})" for it in named[:3]
-        )
+    if shares := ", ".join(f"{it} ({percent(losses[it])})" for it in named[:3]):
+        text += f". Time is lost to {shares}"
     if is_latency:
         return Verdict("lds", "Bound by the latency of LDS.", f"{text}.")
     is_loose = use + figures.lost(*_PIPES[pipe][1]) < HALF

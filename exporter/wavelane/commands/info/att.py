@@ -56,17 +56,10 @@ def _options(dispatch: Dispatch) -> list[str]:
     simds = f"{sum(1 << simd for simd in header.simds):#x}" if is_gfx9 else str(header.simds[0])
     mask = sum(1 << se for se in dispatch.all_engines if se < _MAX_ENGINES)
     cu = max(engine.survey.header.cu for engine in dispatch.engines)
+    engines = ["--att-shader-engine-mask", f"{mask:#x}"]
     if cu < 0:  # Decoded files name the traced unit only in their waves.
-        return ["--att-shader-engine-mask", f"{mask:#x}"]
-    cu %= CUS_PER_ARRAY
-    return [
-        "--att-target-cu",
-        str(cu),
-        "--att-simd-select",
-        simds,
-        "--att-shader-engine-mask",
-        f"{mask:#x}",
-    ]
+        return engines
+    return ["--att-target-cu", str(cu % CUS_PER_ARRAY), "--att-simd-select", simds, *engines]
 
 
 def _counters(dispatch: Dispatch) -> list[str]:

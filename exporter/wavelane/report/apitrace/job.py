@@ -63,7 +63,8 @@ def join(
 
     `shown` gives the name of a folder as the report may show it.
     """
-    order = sorted(range(len(members)), key=lambda at: _place(members[at]))
+    places = [natural_key(f"{it.file} {it.run.origin}") for it in members]
+    order = sorted(range(len(members)), key=places.__getitem__)
     name_runs([members[at].run for at in order], [members[at].file for at in order], shown)
     order.sort(key=lambda at: members[at].run.rank or 0)
     working = [at for at in order if members[at].run.has_kernels]
@@ -113,10 +114,6 @@ def join(
     order.sort(key=lambda at: (at != first, -members[at].run.compute_ns))
     is_job = len(working) > 1 or len(gpus) > 1
     return [members[at].run for at in order], collectives if is_job else None
-
-
-def _place(member: Member) -> list[str | int]:
-    return natural_key(f"{member.file} {member.run.origin}")
 
 
 def _gpus(members: Sequence[Member], working: Sequence[int]) -> Iterator[_Gpu]:

@@ -1,9 +1,11 @@
 """The limits of a comparison, and which times they apply to."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from wavelane.report.diff.comparison import Figure
+from wavelane.diagnostics import WavelaneError
+from wavelane.report.diff.comparison import FIGURES, Figure
 from wavelane.report.diff.noise import KERNEL_DEVIATION, RUN_DEVIATION, Doubt, judge
 from wavelane.report.diff.times import LAUNCHED, Time, Whole
 
@@ -20,6 +22,14 @@ class Gate:
     percent: float | None = None
     percent_by_kernel: Mapping[str, float] = field(default_factory=dict)
     only: str | None = None
+
+    def __post_init__(self) -> None:
+        for limit in (self.percent or 0, *self.percent_by_kernel.values()):
+            if not 0 <= limit < math.inf:
+                raise WavelaneError(f"{limit} is no limit.\nGive a percentage of 0 or more.")
+        for it in self.figures:
+            if it not in FIGURES:
+                raise WavelaneError(f"there is no figure {it}.\nChoose from: {', '.join(FIGURES)}.")
 
     def __bool__(self) -> bool:
         return self.percent is not None or bool(self.percent_by_kernel)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from difflib import SequenceMatcher
 
 from wavelane.analysis.apitrace.kernel_kinds import is_collective
@@ -32,7 +32,10 @@ class Kernels:
         self._spellings: dict[str, str] = {}
         self.base, self.new = self._launch_counts(base), self._launch_counts(new)
         self.label = ShortNames([*self.base, *self.new])
-        self.pairs = dict(self._given_pairs(by_hand))
+        self.pairs = {
+            self._one(old, self.base, "the base"): self._one(fresh, self.new, "the new side")
+            for old, fresh in by_hand.items()
+        }
         """The new name of each kernel of the base that the new side has."""
         if len(taken := set(self.pairs.values())) < len(self.pairs):
             raise WavelaneError("--pair gives two kernels one new name.\nA fusion needs no --pair.")
@@ -83,10 +86,6 @@ class Kernels:
                     own[self._spellings.setdefault(name_key(name), name)] += count
             counts = dict(own) | counts
         return counts
-
-    def _given_pairs(self, by_hand: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-        for old, new in by_hand.items():
-            yield self._one(old, self.base, "the base"), self._one(new, self.new, "the new side")
 
     def _one(self, given: str, names: Collection[str], where: str) -> str:
         found = kernels_named(given, names)

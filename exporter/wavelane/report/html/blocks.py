@@ -32,10 +32,10 @@ _USEFUL_KINDS = ("busy_", "kernel")
 def flow(blocks: Iterable[Block], context: Context) -> Element:
     """Blocks in their order, side by side where there is room."""
     shown = (it for it in blocks if not (isinstance(it, Table) and it.is_drawn))
-    return tag("div.flow", (element_of(it, context) for it in shown))
+    return tag("div.flow", (_element(it, context) for it in shown))
 
 
-def element_of(block: Block, context: Context) -> Element:
+def _element(block: Block, context: Context) -> Element:
     match block:
         case Heading(level, text):
             return tag(f"h{level + 1}", text)

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element
 
 from wavelane.report.diff import layout
 from wavelane.report.diff.att.layout import detail_blocks
-from wavelane.report.diff.comparison import Comparison, Detail, LoopInstruction, LoopRow
+from wavelane.report.diff.comparison import Comparison, Detail, LoopInstruction
 from wavelane.report.document import Column, Table
 from wavelane.report.html.blocks import flow
 from wavelane.report.html.context import ALL_ROWS, Context
@@ -68,7 +68,8 @@ def _loops(detail: Detail, places: Places | None) -> Iterator[Element]:
             *_side(row.new, most, "" if row.base else "+", places),
         ]
         far = ".far" if notable and number not in near else ""
-        lines.append(tag(f"tr.{_kind(row)}{far}", cells))
+        kind = "added" if not row.base else "removed" if not row.new else "same"
+        lines.append(tag(f"tr.{kind}{far}", cells))
     header = [heading(Column("Change", _CHANGE), True)]
     for name in ("Base", "New"):
         header += [
@@ -85,10 +86,6 @@ def _loops(detail: Detail, places: Places | None) -> Iterator[Element]:
     grid = tag("table", [tag("thead", [tag("tr", header)]), tag("tbody", lines)])
     pane = tag("div.scrolls", [grid], tabindex=0, role="group", aria_label="The two main loops")
     yield tag("div.loops", [tag("header", caption), pane])
-
-
-def _kind(row: LoopRow) -> str:
-    return "added" if not row.base else "removed" if not row.new else "same"
 
 
 def _side(

@@ -38,8 +38,8 @@ def remove_stray_launches(sides: Sides) -> None:
             if excesses:
                 what = f"{counted(len(excesses), 'stray launch')} of {label}"
                 sides.doubts_of[name] += _note(sides, process, what, sum(excesses))
-        count, change = (1, strays.lone_change) if strays.lone_change else (0, 0.0)
-        if not count and not any(strays.excesses):
+        count, change = 1, strays.lone_change
+        if not change and not any(strays.excesses):
             count, change = _rare_change(sides, name)
         if change:
             launches = "one launch" if count == 1 else f"{count} launches"

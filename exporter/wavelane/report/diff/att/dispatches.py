@@ -33,7 +33,7 @@ def compare_dispatches(
     old, fresh = _by_name(base, kernels.spelled, clock), _by_name(new, kernels.in_base, clock)
     if not old or not fresh:
         return None
-    parts = [_time(name, old[name], fresh[name], clock) for name in [*(old | fresh)]]
+    parts = [_time(name, old[name], fresh[name], clock) for name in old | fresh]
     for part in parts:
         part.stands_alone = kernels.stands_alone(part.name)
     notes = [f"{clock.caveat} Store the base again."] if clock.caveat else []
