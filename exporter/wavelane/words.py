@@ -63,7 +63,7 @@ def listed(names: Sequence[str]) -> str:
 
 
 def base_name(path: str) -> str:
-    """With either kind of slash, since a capture is often read on another system."""
+    """A path's last part, after either kind of slash: a capture is often read on another system."""
     return PureWindowsPath(path).name or path
 
 

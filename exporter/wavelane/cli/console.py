@@ -22,7 +22,7 @@ def say(text: str, stream: TextIO | None = None) -> None:
 
 
 def emit(text: str) -> None:
-    """For a program to read: UTF-8 and unchanged, whatever the terminal and the system are."""
+    """Write for a program to read: UTF-8 and unchanged, whatever the terminal and system are."""
     sys.stdout.buffer.write(text.encode())
 
 

@@ -12,7 +12,7 @@ from cyclopts import Parameter
 
 from wavelane.cli import console
 from wavelane.cli.options import Jobs, Strict, all_inputs
-from wavelane.cli.rows import Rows, aligned
+from wavelane.cli.rows import RowOutput, aligned
 from wavelane.options.selection import EVERYTHING, Selection
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def command(
         list[str] | None, Parameter(name=["--input", "-i"], consume_multiple=True)
     ] = None,
     strict: Strict = False,
-    out: Rows | None = None,
+    out: RowOutput | None = None,
     selection: Selection = EVERYTHING,
     jobs: Jobs = None,
 ) -> int:
@@ -48,7 +48,7 @@ def command(
     from wavelane.commands.capture import opened
     from wavelane.commands.query import catalogue, querying
 
-    names, out = [*words, *(more_words or [])], out or Rows()
+    names, out = [*words, *(more_words or [])], out or RowOutput()
     if sql is None and (queries := [*filter(_is_query, names)]):
         names.remove(sql := queries[-1])
     inputs = all_inputs([*map(Path, names)], None)

@@ -61,7 +61,7 @@ def _cell(value: object) -> str:
 
 @Parameter(name="*", group=Group("Output", sort_key=0))
 @dataclass
-class Rows:
+class RowOutput:
     format: Annotated[Format | None, Parameter(alias="-f")] = None
     """By default text, or what the output's name ends in."""
     output: OutputOrStdout = None

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from wavelane.cli import console
 from wavelane.cli.options import Jobs, MoreInputs, SomeInputs, Strict, all_inputs
-from wavelane.cli.rows import Rows
+from wavelane.cli.rows import RowOutput
 from wavelane.options.selection import EVERYTHING, Selection
 from wavelane.words import duration, visible
 
@@ -35,7 +35,7 @@ def command(
     domain_summary: bool = False,
     region_categories: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
     strict: Strict = False,
-    out: Rows | None = None,
+    out: RowOutput | None = None,
     selection: Selection = EVERYTHING,
     jobs: Jobs = None,
 ) -> int:
@@ -57,7 +57,7 @@ def command(
 
     with console.working(), opened(all_inputs(inputs, more_inputs), selection, jobs) as contents:
         table = summary(contents, summary_by_rank, domain_summary, region_categories or ())
-        (out or Rows()).write(table.to_reader(), contents, _sections, "summary")
+        (out or RowOutput()).write(table.to_reader(), contents, _sections, "summary")
     return console.warn(contents.problems(), strict)
 
 

@@ -12,7 +12,7 @@ _LISTED = 12
 
 
 def excerpts(report: Report, loop: int | None, function: str | None, whole: bool) -> list[Excerpt]:
-    """One for each kernel that has what was asked for, the costliest first."""
+    """An excerpt of each kernel that has what was asked for, the costliest first."""
     if [loop is not None, function is not None, whole].count(True) > 1:
         raise WavelaneError("--loop, --function and --all exclude each other.\nGive one of them.")
     kernels = [it for it in report.kernels if _placed(it)]

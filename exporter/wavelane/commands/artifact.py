@@ -19,7 +19,7 @@ from wavelane.report.diff.comparison import Comparison
 from wavelane.report.diff.gate import Gate
 from wavelane.report.document import TOP_ROWS, to_markdown
 from wavelane.report.html.page import report_page
-from wavelane.report.html.perfetto import SCRIPT_NAME, Folder, trace_script
+from wavelane.report.html.perfetto import SCRIPT_NAME, Artifact, trace_script
 from wavelane.report.model import Report
 from wavelane.report.render import render
 from wavelane.signatures import is_own_output
@@ -74,7 +74,7 @@ def write_artifact(
             script.writelines(trace_script(trace))
         links = [TRACE_NAME, *(part.name for part in parts), *files]
         has_default_clock = drawing.clock == "auto" and drawing.shader_mhz is None
-        beside = Folder(ui, links, bool(parts), has_default_clock)
+        beside = Artifact(ui, links, bool(parts), has_default_clock)
         files[PAGE_NAME] = report_page(report, TOP_ROWS, comparison, beside)
         for name, text in files.items():
             (scratch / name).write_bytes(text.encode())

@@ -38,5 +38,5 @@ def api_files(read: Iterable[Path], diagnostics: Diagnostics) -> Iterator[Path]:
 
 
 def code_files(code_objects: Iterable[str]) -> list[Path]:
-    """Of each FILE[#ENTRY][@ADDRESS]. A file's own name may hold those signs."""
+    """The file of each FILE[#ENTRY][@ADDRESS]. A file's own name may hold those signs."""
     return [Path(it) for given in code_objects for it in (given, re.split("[#@]", given)[0])]

@@ -61,7 +61,7 @@ class Selection:
 
     @classmethod
     def of(cls, **keywords: Any) -> Self:
-        """From the keywords of a public function, where one value may stand for a list of one."""
+        """Read the keywords of a public function, where one value may stand for a list of one."""
         given = take(cls, keywords)
         for name, value in given.items():
             if getattr(cls, name, None) == ():

@@ -33,7 +33,7 @@ def without_sole_host(report: Report) -> Report:
 
 
 def _replaced(report: Report, texts: dict[str, str]) -> Report:
-    """In every field, key and sentence."""
+    """The report with `texts` replaced in every field, key and sentence."""
     if not texts:
         return report
     replace = paths.replacer({_escaped(old): _escaped(new) for old, new in texts.items()})

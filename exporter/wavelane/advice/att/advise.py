@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from wavelane.advice.att.evidence import Evidence, Suggestion
+from wavelane.advice.att.evidence import KernelEvidence, Suggestion
 from wavelane.analysis.att.selection import has_chosen_cycles, has_whole_simds
 
 LEAST_GAIN = 0.02
@@ -25,8 +25,8 @@ _OF_THE_CODE = (
 )
 
 
-def advise(evidence: Evidence) -> list[tuple[str, Suggestion]]:
-    """Each with its rule's name, the largest gain first."""
+def advise(evidence: KernelEvidence) -> list[tuple[str, Suggestion]]:
+    """The suggestions, each with its rule's name, the largest gain first."""
     dispatch, rules = evidence.kernel.profile.dispatch, [*_OF_THE_LAUNCH]
     if len(evidence.kernel.rows) and all(map(has_whole_simds, dispatch.engines)):
         rules += _OF_THE_CODE

@@ -25,7 +25,7 @@ _WORTH_SAYING = 0.8
 """A limit is named if it takes a gain below this part of its cost."""
 
 
-class Traffic(Enum):
+class Requests(Enum):
     """What a change does to the requests to memory. That decides how far memory limits its gain."""
 
     SAME = auto()
@@ -43,7 +43,7 @@ class Suggestion(NamedTuple):
     site: int | None = None
 
 
-class Evidence:
+class KernelEvidence:
     def __init__(self, kernel: KernelProfile) -> None:
         self.kernel, self.sites, self.launch = kernel, kernel.sites, kernel.launch
         self.paths, self.figures = Paths(kernel), Figures(kernel)
@@ -81,7 +81,7 @@ class Evidence:
         change: str,
         *,
         site: int | None = None,
-        traffic: Traffic = Traffic.SAME,
+        requests: Requests = Requests.SAME,
         relieves: Iterable[Work] = (),
     ) -> Suggestion:
         """Bound what removing `costs` can gain by the next larger limit, and say which that is.
@@ -89,12 +89,12 @@ class Evidence:
         No change takes work from the pipes but those that it `relieves`.
         """
         site = max(costs, key=costs.__getitem__) if site is None else site
-        if traffic is Traffic.CHANGED:
+        if requests is Requests.CHANGED:
             knock_on = {at: cost * self._knock_on(at) for at, cost in costs.items()}
             costs, more = {at: costs[at] + knock_on[at] for at in costs}, sum(knock_on.values())
             if more > (1 - _WORTH_SAYING) * sum(costs.values()):
                 text += f" Other waves lose {percent(more)} more by it, at barriers."
-        exposed = {at: cost * (1 - self._shadow(at, traffic)) for at, cost in costs.items()}
+        exposed = {at: cost * (1 - self._shadow(at, requests)) for at, cost in costs.items()}
         by_loop = defaultdict[int, float](float)
         for at, cost in exposed.items():
             by_loop[int(self.sites.table["loop"][at])] += cost
@@ -134,18 +134,18 @@ class Evidence:
         the time that a site costs the others so, for each cycle of its own."""
         return self._lateness.get(site, 0) / max(float(self.kernel.use["time"][site]), 1)
 
-    def _shadow(self, site: int, traffic: Traffic) -> float:
+    def _shadow(self, site: int, requests: Requests) -> float:
         """The part of a site's hits after which memory held the wave up anyway.
 
         What is saved between the last of some loads and their wait, the wait gets longer by. Where
         bandwidth is the bound, that goes for the whole kernel. It does not go for a last round
         in which few CUs contend for memory.
         """
-        if traffic is Traffic.CHANGED:
+        if requests is Requests.CHANGED:
             return 0
         held, loop = self.held_after(site), int(self.sites.table["loop"][site])
         if self.verdict.bound == "memory_bandwidth":
-            if traffic is Traffic.SAME:
+            if requests is Requests.SAME:
                 held = 1
             elif held is not None and loop != NO_LOOP:
                 held = max(held, self.kernel.held_passes(loop))

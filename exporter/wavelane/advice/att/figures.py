@@ -32,13 +32,13 @@ class Figures:
         self.target = dispatch.target or f"gfx{kernel.sites.program.generation}"
         self.busy = self.busy_in(kernel.rows)
         self.pipe = max(self.busy, key=self.busy.__getitem__)
-        """The busiest."""
+        """The busiest pipe."""
         lost = {cause: kernel.share(list(it.values())) for cause, it in lost_cycles(kernel).items()}
         ranked = sorted(lost, key=lambda it: -lost[it])
         self.lost_by_cause = {it: lost[it] for it in ranked if lost[it]}
 
         self.memory_stalls = self.lost("memory")
-        """Lost while the path to memory does not take an instruction."""
+        """The share that is lost while the path to memory does not take an instruction."""
         self.memory_waits = self.lost("wait_load", "wait_store", "wait_scalar", "drain")
         if self._unknown_waits_are_for_memory():
             self.memory_waits += self.lost("wait_unknown")
@@ -58,7 +58,7 @@ class Figures:
             self.held_passes = kernel.held_passes(kernel.main_loop)
 
         self.units_used = self.room_used = 1.0
-        """Of the traced engines' CUs, and of the workgroups that those in use could hold."""
+        """The shares in use of the traced engines' CUs, and of the room for workgroups on those."""
         if (launch := kernel.launch) and launch.is_whole and launch.rounds <= 1:
             least = least_units_per_engine(self.target, launch.unit)
             per_engine = max(least, launch.cus / (launch.engines - launch.idle_engines))
@@ -130,7 +130,7 @@ class Figures:
         return bool(throughput and (throughput.load_latency or 0) >= LOADED_LATENCY_CYCLES)
 
     def _unknown_waits_are_for_memory(self) -> bool:
-        """Without the code: if no instruction uses LDS, or the waits are too long to be for it."""
+        """Without the code, waits are for memory if LDS is unused or they are too long for it."""
         kernel = self._kernel
         work, counts = kernel.work[kernel.rows], kernel.counts[kernel.rows]
         waits = counts[work == Work.WAIT]

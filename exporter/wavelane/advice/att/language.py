@@ -12,7 +12,7 @@ _CPP_SUFFIXES = (".hip", ".cu", ".cuh", ".cpp", ".cc", ".hpp", ".h")
 
 
 def language_of(kernel: KernelProfile) -> Language | None:
-    """None if nothing shows it, as for assembly, or for a C name without line tables."""
+    """The language, or None if nothing shows it, as for assembly or a C name with no line table."""
     name = kernel.sites.kernels[kernel.number]
     files = {frame.file for stack in kernel.stacks.values() for frame in stack}
     if any(map(_CK.search, (name, *files))):

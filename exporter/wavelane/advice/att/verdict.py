@@ -32,7 +32,7 @@ _LEAST_HELD_TIME = 0.1
 _LEAST_NAMED = 0.02
 
 
-class Verdict(NamedTuple):
+class Diagnosis(NamedTuple):
     """`bound` is None if the capture cannot tell. `pipe` is one whose work limits the waves."""
 
     bound: Bound | None
@@ -41,12 +41,12 @@ class Verdict(NamedTuple):
     pipe: Work | None = None
 
 
-def judge(kernel: KernelProfile, figures: Figures) -> Verdict:
+def judge(kernel: KernelProfile, figures: Figures) -> Diagnosis:
     verdict = _decide(kernel, figures)
     return verdict._replace(evidence=verdict.evidence + _extent(kernel))
 
 
-def _decide(kernel: KernelProfile, figures: Figures) -> Verdict:
+def _decide(kernel: KernelProfile, figures: Figures) -> Diagnosis:
     if figures.units_used <= HALF:
         return _too_little_work(kernel, figures)
     if not len(kernel.rows):
@@ -94,17 +94,19 @@ def _decide(kernel: KernelProfile, figures: Figures) -> Verdict:
         )
     if turnover > largest:
         text = f"Starting and ending waves takes {percent(turnover)} of the time. "
-        return Verdict("too_little_work", "Too little work in each wave.", text + _busiest(figures))
+        return Diagnosis(
+            "too_little_work", "Too little work in each wave.", text + _busiest(figures)
+        )
     if memory >= costs[pipe]:
         return _memory_bound(kernel, figures)
     return _pipe_bound(kernel, figures, pipe)
 
 
-def _cannot_tell(reason: str) -> Verdict:
-    return Verdict(None, "This capture cannot tell what bounds the kernel.", reason)
+def _cannot_tell(reason: str) -> Diagnosis:
+    return Diagnosis(None, "This capture cannot tell what bounds the kernel.", reason)
 
 
-def _too_little_work(kernel: KernelProfile, figures: Figures) -> Verdict:
+def _too_little_work(kernel: KernelProfile, figures: Figures) -> Diagnosis:
     launch, pipe = kernel.launch, None
     assert launch
     waves = counted(launch.waves_per_workgroup, "wave")
@@ -124,10 +126,10 @@ def _too_little_work(kernel: KernelProfile, figures: Figures) -> Verdict:
     if not pipe and figures.memory_waits >= HALF:
         text += f" {percent(figures.memory_waits)} of the time is lost to waits."
     text += _unseen(kernel)
-    return Verdict("too_little_work", "Too little work to fill the GPU.", text, pipe)
+    return Diagnosis("too_little_work", "Too little work to fill the GPU.", text, pipe)
 
 
-def _pipe_bound(kernel: KernelProfile, figures: Figures, pipe: Work) -> Verdict:
+def _pipe_bound(kernel: KernelProfile, figures: Figures, pipe: Work) -> Diagnosis:
     use = figures.busy[pipe]
     if pipe is Work.VALU and _may_be_matrix_work(kernel, use):
         return _cannot_tell(
@@ -144,10 +146,10 @@ def _pipe_bound(kernel: KernelProfile, figures: Figures, pipe: Work) -> Verdict:
     if shares := ", ".join(f"{it} ({percent(losses[it])})" for it in named[:3]):
         text += f". Time is lost to {shares}"
     if is_latency:
-        return Verdict("lds", "Bound by the latency of LDS.", f"{text}.")
+        return Diagnosis("lds", "Bound by the latency of LDS.", f"{text}.")
     is_loose = use + figures.lost(*_PIPES[pipe][1]) < HALF
     title = f"Bound by the {pipe.text} pipe" + (", but far from its peak." if is_loose else ".")
-    return Verdict(_PIPES[pipe][0], title, f"{text}.{_unseen(kernel)}", pipe)
+    return Diagnosis(_PIPES[pipe][0], title, f"{text}.{_unseen(kernel)}", pipe)
 
 
 def _may_be_matrix_work(kernel: KernelProfile, use: float) -> bool:
@@ -157,7 +159,7 @@ def _may_be_matrix_work(kernel: KernelProfile, use: float) -> bool:
     return not kernel.has_code and (use < HIGH_USE or issuing >= 8 * counts["hits"].sum())
 
 
-def _memory_bound(kernel: KernelProfile, figures: Figures) -> Verdict:
+def _memory_bound(kernel: KernelProfile, figures: Figures) -> Diagnosis:
     stalls, waits = percent(figures.memory_stalls), percent(figures.memory_waits)
     is_full = figures.memory_stalls + figures.busy[Work.MEMORY] > figures.memory_waits
     parts = []
@@ -185,10 +187,10 @@ def _memory_bound(kernel: KernelProfile, figures: Figures) -> Verdict:
         parts.append(f"A load that is waited for takes {throughput.load_latency:,} cycles{why}.")
     evidence = " ".join([*parts, _busiest(figures)]) + _unseen(kernel)
     if is_full or figures.fills_memory:
-        return Verdict("memory_bandwidth", "Bound by memory bandwidth.", evidence)
+        return Diagnosis("memory_bandwidth", "Bound by memory bandwidth.", evidence)
     if not kernel.has_code:
         evidence += " The bytes are unknown too, so it may be bandwidth that makes memory slow."
-    return Verdict("memory_latency", "Bound by memory latency.", evidence)
+    return Diagnosis("memory_latency", "Bound by memory latency.", evidence)
 
 
 def _requests(figures: Figures, is_full: bool) -> str:

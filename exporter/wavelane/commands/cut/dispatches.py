@@ -29,7 +29,7 @@ class Cuts:
     buffers: int
     dispatches: int
     size_bytes: int
-    """Of the buffers alone."""
+    """The size of the buffers, without their code."""
 
 
 def cut(

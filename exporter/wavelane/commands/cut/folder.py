@@ -33,7 +33,7 @@ class Piece(NamedTuple):
 
     @property
     def dispatch_id(self) -> int:
-        """Of the first dispatch that is kept. Consecutive dispatches have consecutive ids."""
+        """The id of the first kept dispatch. Consecutive dispatches have consecutive ids."""
         return (self.engine.dispatch.id or 0) + int(self.cut.chosen.argmax())
 
     @property
@@ -86,7 +86,7 @@ def _code(piece: Piece) -> _Files:
 
 
 def _decoded(piece: Piece) -> _Files:
-    """Of AMD's decoded folder, what raw buffers take from it."""
+    """The files of AMD's decoded folder that raw buffers need."""
     dispatch, folder = piece.engine.dispatch, parse_buffer_name(piece.name).folder
     ids = _code_object_ids(piece)
     for listing in dispatch.library.listings:

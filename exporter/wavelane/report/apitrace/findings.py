@@ -73,7 +73,7 @@ def _idle(profile: RunProfile, share: float) -> Iterator[Finding]:
 
 
 def _record(it: apitrace.Named, times: Times, whole: str, whole_ns: int, busy_ns: int) -> Finding:
-    """Work on the GPUs, or in a trace of the host alone a call or range."""
+    """A finding about work on the GPUs or, in a trace of the host alone, about a call or range."""
     share, name = min(times.covered_ns / max(whole_ns, 1), 1), it.short_name or it.name
     text = f"{name} takes {percent(share)} of {whole}"
     if 0 < busy_ns < whole_ns:

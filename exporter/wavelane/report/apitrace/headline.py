@@ -32,7 +32,7 @@ _MOST_KINDS = 3
 
 
 def run_verdict(run: Run) -> Verdict | None:
-    """None for a report of version 1 that has GPU work."""
+    """What bounds a process. A report of version 1 that has GPU work holds too little to say."""
     if run.step_kinds:
         kinds = run.step_kinds[:_MOST_KINDS]
         claims = [f"{_subject(it)} takes {_length(it)}, and {_claim(it.time)[0]}." for it in kinds]
@@ -66,7 +66,7 @@ def run_verdict(run: Run) -> Verdict | None:
 
 
 def job_verdict(runs: Sequence[Run], found: Collectives | None) -> Verdict:
-    """Only its arrival at matched collectives makes a rank the slowest."""
+    """Which rank holds up the others. Only late arrival at matched collectives shows that."""
     if not found or not found.by_name:
         why = "They share no collective"
         if found and found.unmatched_kernels:

@@ -49,7 +49,7 @@ def member_of(profile: RunProfile) -> Member:
 
 
 def job_of(views: Sequence[View]) -> tuple[list[Run], Collectives | None]:
-    """Only one process's work is in memory at a time."""
+    """Analyse and join the processes. The work of only one is in memory at a time."""
     members = [member_of(RunProfile(it)) for it in views]
     shown = views[0].run.without_host if views else str
     return join(members, lambda at: nullcontext(views[at]), shown)
@@ -175,7 +175,7 @@ def _by_name(found: Match, first: Arrivals) -> Iterator[Collective]:
 
 
 def _steady_waiting(arrivals: Sequence[Arrivals], matches: Sequence[Match]) -> dict[int, int]:
-    """For each GPU that has matched collectives."""
+    """How long each GPU waits at matched collectives in its steady steps."""
     found = Counter[int]()
     for it in filter(is_plausible, matches):
         for member, rows, ns in zip(it.members, it.rows, it.waiting, strict=True):

@@ -11,7 +11,7 @@ from wavelane.report.model.steps import Breakdown
 
 
 def processes(runs: Sequence[Run]) -> Iterator[Table]:
-    """Their steps can be compared only if all that use a GPU have some."""
+    """A row for each process. Steps are compared only if all that use a GPU have some."""
     has_steps = all(it.step_kinds for it in runs if it.gpus) and any(it.gpus for it in runs)
     columns = (
         Column("Process", "Its rank, or its folder"),

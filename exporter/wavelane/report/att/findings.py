@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from wavelane.advice.att import naming
-from wavelane.advice.att.verdict import FULL_USE, Verdict
+from wavelane.advice.att.verdict import FULL_USE, Diagnosis
 from wavelane.analysis.att.causes import by_cause, causes_at, lost_cycles
 from wavelane.analysis.att.kernel_profile import KernelProfile
 from wavelane.findings import Finding, largest
@@ -54,7 +54,7 @@ def describe_cause(cause: str) -> str:
 
 def kernel_findings(
     kernel: KernelProfile,
-    verdict: Verdict,
+    verdict: Diagnosis,
     loops: Mapping[int, att.Loop],
     waits: Sequence[tuple[int, att.Wait]],
     barriers: Mapping[int, att.Barrier],
@@ -132,7 +132,7 @@ def _busy(kernel: KernelProfile, pipe: Work) -> Finding:
 
 
 def _bubbles(kernel: KernelProfile, number: int, loop: att.Loop) -> Iterator[Finding]:
-    """Only for a loop whose busiest pipe is the matrix pipe: elsewhere its bubbles are no cost."""
+    """The idle time of the matrix pipe, which is a cost only in a loop where it is the busiest."""
     rows = kernel.in_loop(number)
     busiest = np.bincount(kernel.work[rows], kernel.use["busy"][rows]).argmax()
     if loop.matrix_use is None or loop.matrix_use >= FULL_USE or busiest != Work.MATRIX:

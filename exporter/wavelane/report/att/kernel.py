@@ -7,7 +7,7 @@ import msgspec
 
 from wavelane.advice.att import naming
 from wavelane.advice.att.advise import advise
-from wavelane.advice.att.evidence import Evidence
+from wavelane.advice.att.evidence import KernelEvidence
 from wavelane.analysis.att.hotspots import COLUMNS
 from wavelane.analysis.att.kernel_profile import KernelProfile
 from wavelane.analysis.att.plots import Plot
@@ -29,7 +29,7 @@ def kernels_of(profile: Profile) -> Iterator[att.Kernel]:
     traced = dict(zip(profile.waves.first.tolist(), profile.waves["count"].tolist(), strict=True))
     for number in sorted(workgroups.keys() | traced.keys()):
         kernel, name = KernelProfile(profile, number), profile.sites.kernels[number]
-        evidence = Evidence(kernel)
+        evidence = KernelEvidence(kernel)
         verdict, figures = evidence.verdict, evidence.figures
         loops = {it: _loop(kernel, it) for it in kernel.loops}
         waits, barriers = waits_of(evidence), barriers_of(kernel)
@@ -69,7 +69,7 @@ def kernels_of(profile: Profile) -> Iterator[att.Kernel]:
         )
 
 
-def _advice(evidence: Evidence) -> Iterator[Advice]:
+def _advice(evidence: KernelEvidence) -> Iterator[Advice]:
     for rule, (gain, text, change, site) in advise(evidence):
         advice = Advice(rule=rule, gain=round(float(gain), 4), text=text, change=change, place="")
         if site is None:

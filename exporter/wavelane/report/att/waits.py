@@ -3,7 +3,7 @@
 import numpy as np
 
 from wavelane.advice.att import naming
-from wavelane.advice.att.evidence import Evidence
+from wavelane.advice.att.evidence import KernelEvidence
 from wavelane.analysis.att.barriers import LATE_START, REASONS
 from wavelane.analysis.att.causes import wait_kind
 from wavelane.analysis.att.dependence import Dependence
@@ -12,8 +12,8 @@ from wavelane.analysis.att.sites import IS_RELEASED, Sites
 from wavelane.report.model import att
 
 
-def waits_of(evidence: Evidence) -> list[tuple[int, att.Wait]]:
-    """Each with the site of the wait, the costliest first."""
+def waits_of(evidence: KernelEvidence) -> list[tuple[int, att.Wait]]:
+    """The kernel's waits, each with its site, the costliest first."""
     kernel, sites, links, found = evidence.kernel, evidence.sites, evidence.kernel.profile.links, []
     followed = {(it.site, it.operation): it.dependence for it in evidence.waits}
     columns = (links.first, links.second, links["charges"], links["cycles"], links["lead"])

@@ -50,7 +50,7 @@ def where(whole: Whole, verdict: Statement, kernels: Kernels) -> str:
 
 
 def _largest_parts(time: Time, whole: Whole, verdict: Statement, kernels: Kernels) -> str:
-    """Those that moved most in the direction of `time`. Nothing if chance explains its change."""
+    """Name the parts that moved most in the direction of `time`, unless chance explains that."""
     if not time.judgement or not time.percent or time.judgement.doubt:
         return ""
     if verdict.outcome == "not_slower" and abs(time.percent) < time.judgement.noise_percent:

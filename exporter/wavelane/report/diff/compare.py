@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from wavelane.report.diff import causes, statements
 from wavelane.report.diff.att.details import details_of
+from wavelane.report.diff.basis import Basis, basis_of
 from wavelane.report.diff.comparison import Change, Comparison, Figure, Measure
-from wavelane.report.diff.evidence import Basis, basis_of
 from wavelane.report.diff.figures import figure_changes
 from wavelane.report.diff.gate import Gate, apply_limits
 from wavelane.report.diff.kernels import Kernels

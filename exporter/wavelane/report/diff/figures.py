@@ -20,12 +20,12 @@ _Z = 1.96
 _FEWEST_SAMPLES = 6
 """With fewer, no two order statistics hold the median with 95% confidence."""
 _ASSUMED_DEVIATION = 0.1
-"""Of one sample, where there are too few to tell. Workgroups of one capture span about 20%."""
+"""A sample's deviation, where there are too few to tell. A capture's workgroups span about 20%."""
 _LEAST_PERCENT = 1.0
 
 
 class Timings(NamedTuple):
-    """Of one run. `independent` is how many of them count as separate measurements. They are
+    """The times of one run. `independent` is how many count as separate measurements. They are
     compared by their `mean` if that is given, and otherwise by their median."""
 
     samples: Sequence[int]
@@ -112,7 +112,7 @@ def _paired_noise(base: Sequence[Timings], new: Sequence[Timings]) -> float:
 
 
 def _side(name: str, runs: Sequence[Timings]) -> tuple[Side, float]:
-    """With the standard error, within the runs or between them, whichever is more."""
+    """A side's figure, and its standard error: within the runs or between them, if that is more."""
     pooled = [sample for run in runs for sample in run.samples]
     count = max(sum(min(it.independent, len(it.samples)) for it in runs), 1)
     means = [it.mean for it in runs if it.mean is not None]

@@ -75,7 +75,7 @@ class Kernels:
         return WavelaneError(f"{problem}.\nChoose from: {listed}.")
 
     def _launch_counts(self, reports: Sequence[Report]) -> dict[str, int]:
-        """By name, as the first report that has the kernel counts them."""
+        """The launches of each kernel, as the first report that has it counts them."""
         counts: dict[str, int] = {}
         for report in reports:
             rows = [(it.name, 1) for it in report.kernels]
@@ -96,7 +96,7 @@ class Kernels:
         return found[0]
 
     def _guessed_pairs(self) -> dict[str, str]:
-        """Of the kernels that are left, those with equal counts and the most alike names first."""
+        """Pair the remaining kernels: first those with equal counts and the most alike names."""
         taken = set(self.pairs.values())
         gone = [it for it in self.base if it not in self.pairs]
         added = [it for it in self.new if it not in taken]
@@ -115,7 +115,7 @@ class Kernels:
 
 
 def _likeness(old: str, new: str) -> float:
-    """From 0 to 1. Two instances of one template are always alike enough."""
+    """How alike two names are, from 0 to 1. Two instances of a template are always alike enough."""
     before, after = NO_CAPTURE(old), NO_CAPTURE(new)
     likeness = SequenceMatcher(None, before, after, autojunk=False).ratio()
     if likeness < _LEAST_LIKENESS:

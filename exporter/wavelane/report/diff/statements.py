@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Final
 
+from wavelane.report.diff.basis import Basis
 from wavelane.report.diff.comparison import FIGURES, Change
-from wavelane.report.diff.evidence import Basis
 from wavelane.report.diff.figures import ALL_GPUS
 from wavelane.report.diff.gate import Gate
 from wavelane.report.diff.kernels import Kernels
@@ -57,7 +57,7 @@ def of_losses(side: str, reports: Sequence[Report], needs_waves: bool) -> Iterat
 
 
 def of_nothing(gate: Gate, basis: Basis, kernels: Kernels) -> Statement:
-    """For sides that have nothing in common, or not the figures that are asked for."""
+    """What to say of sides that have nothing in common, or lack the figures that are asked for."""
     outcome: Final = "incomplete" if gate or kernels.base else "cannot_tell"
     gone = [it for it in kernels.base if it not in kernels.pairs and kernels.is_chosen(it)]
     if gone and not basis.has_like_work:

@@ -26,7 +26,7 @@ class Time:
     is_scaled: bool = False
     """The sides ran different numbers of these, and the new time is scaled to the base's."""
     counted: float = 0
-    """Of steps: how many the time is that of."""
+    """For steps, how many of them the time covers."""
     stands_alone: bool = False
     """Whether this part may fail the general limit by itself."""
     decides: bool = False
@@ -58,7 +58,7 @@ class Time:
 
 @dataclass(eq=False)
 class Whole:
-    """`tries` is how many like it are judged, as the ranks of a job are."""
+    """A time and its parts. `tries` is how many like it are judged, as the ranks of a job are."""
 
     time: Time
     parts: list[Time] = field(default_factory=list)

@@ -148,7 +148,7 @@ def label_of(time: Time, kernels: Kernels) -> str:
 
 
 def statement_of_figure(change: Change) -> Statement:
-    """For a figure of `--figure` that both sides have."""
+    """What to say of a figure of `--figure` that both sides have."""
     percent, limit = change.percent or 0, change.limit_percent
     claim = f"{change.label} changes by {percent:+.1f}% in {FIGURES[change.figure]}"
     is_gated = limit is not None

@@ -11,7 +11,7 @@ _MOST_TICKS = 10
 _HEIGHT = 100
 
 
-class Axis(NamedTuple):
+class ChartAxis(NamedTuple):
     """Time runs from `start` to `end`. A label is a time divided by `per_unit`."""
 
     start: float
@@ -46,7 +46,9 @@ class Lane(NamedTuple):
     limit: tuple[float, str] | None = None
 
 
-def chart(label: str, axis: Axis, lanes: Sequence[Lane], above: Sequence[Element] = ()) -> Element:
+def chart(
+    label: str, axis: ChartAxis, lanes: Sequence[Lane], above: Sequence[Element] = ()
+) -> Element:
     """`above` are further rows on the same axis, each made by `row`."""
     ticks = list(_ticks(axis))
     marks = (tag("span", text, style=f"left:{css_share(at)}") for at, text in ticks)
@@ -70,7 +72,7 @@ def row(kind: str, name: str, marks: Sequence[Element], scale: Sequence[str] = (
     return tag(f"div.row.{kind}", parts)
 
 
-def _lane(lane: Lane, axis: Axis, ticks: Sequence[float]) -> Element:
+def _lane(lane: Lane, axis: ChartAxis, ticks: Sequence[float]) -> Element:
     span = (axis.end - axis.start) / lane.width or 1
     left = (axis.start - lane.start) / lane.width
     shapes = [tag("path.grid", d="".join(f"M{left + at * span:.2f} 0V{_HEIGHT}" for at in ticks))]
@@ -105,7 +107,7 @@ def round_up(value: float) -> float:
     return next(power * it for it in (1, 2, 5, 10) if power * it >= value)
 
 
-def _ticks(axis: Axis) -> Iterator[tuple[float, str]]:
+def _ticks(axis: ChartAxis) -> Iterator[tuple[float, str]]:
     """Round times, each with its share of the axis."""
     start, end = axis.start / axis.per_unit, axis.end / axis.per_unit
     step = round_up((end - start) / _MOST_TICKS)

@@ -18,7 +18,7 @@ _CYCLES = "Mean cycles that a wave spends at this instruction in one iteration."
 _ADDRESS = "The instruction's address in the code object."
 _CHANGE = "New less base, in cycles per iteration."
 _NOTABLE_SHARE = 0.02
-"""Of an iteration's cycles. A row that changed by less is not coloured."""
+"""A row that changed by less than this share of an iteration's cycles is not coloured."""
 _CONTEXT_ROWS = 3
 
 
@@ -38,13 +38,13 @@ def changes(comparison: Comparison, context: Context, listed: list[Places]) -> I
 
 
 def _table(table: Table, context: Context, places: Places | None) -> Element:
-    """One that pairs places, as base → new, gets no links: the listing has only the new build."""
+    """A table that pairs places, as base → new, has no links: the listing lacks the base."""
     has_pairs = any("→" in cell.text for row in table.rows for cell in row)
     return table_of(table, context._replace(places=None if has_pairs else places))
 
 
 def _sentence(text: str, detail: Detail, places: Places | None) -> Element:
-    """One about a wait that is gone gives the base's address, which the listing does not have."""
+    """A sentence about a wait that is gone gives the base's address, which the listing lacks."""
     gone = (f"{it.base.address:#x}" for it in detail.waits if it.base and not it.new)
     return tag("li", prose(text, None if any(it in text for it in gone) else places))
 

@@ -11,7 +11,7 @@ from wavelane.report.html.flame import flame_graph
 from wavelane.report.html.listing import listing
 from wavelane.report.html.places import Places
 from wavelane.report.html.plots import plots
-from wavelane.report.html.subject import Part, Subject, headed
+from wavelane.report.html.subject import Subject, Subsection, headed
 from wavelane.report.model import Report
 
 
@@ -25,13 +25,13 @@ def kernel_subject(places: Places, report: Report, context: Context) -> Subject:
     _, details = headed(layout.details(kernel, ALL_ROWS))
     parts = []
     if kernel.instructions:
-        parts.append(Part("Code", [flame_graph(places), listing(places, report)]))
+        parts.append(Subsection("Code", [flame_graph(places), listing(places, report)]))
     if kernel.plots:
-        parts.append(Part("Over time", list(plots(kernel.plots, kernel.launch))))
+        parts.append(Subsection("Over time", list(plots(kernel.plots, kernel.launch))))
     if facts:
-        parts.append(Part("Launch and throughput", [flow(facts, context)]))
+        parts.append(Subsection("Launch and throughput", [flow(facts, context)]))
     if details:
-        parts.append(Part("Details", [flow(details, context)]))
+        parts.append(Subsection("Details", [flow(details, context)]))
     full_name = tag("details", [tag("summary", "Full name"), copyable(kernel.name)])
     return Subject(
         f"kernel-{places.number}",

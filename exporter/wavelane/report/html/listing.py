@@ -15,7 +15,7 @@ from wavelane.words import base_name, percent, visible
 
 
 class _Column(NamedTuple):
-    """One that `is_extra` is shown only where there is room, or on request."""
+    """A column that `is_extra` is shown only where there is room, or on request."""
 
     field: str
     name: str
@@ -96,7 +96,7 @@ def _toolbar(kernel: Kernel, has_source_pane: bool) -> Element:
         for loop in kernel.loops:
             name = f"{'Main loop' if loop.is_main else 'Loop'} at {loop.address:#x}"
             options.append(tag("option", f"{name}, {percent(loop.share)}", value=loop.address))
-        controls.append(tag("select", options, aria_label="Part of the code"))
+        controls.append(tag("select", options, aria_label="Subsection of the code"))
     controls.append(tag("label", [tag("input.all-columns", type="checkbox"), "All columns"]))
     if has_source_pane:
         controls.append(tag("label", [tag("input.hide-source", type="checkbox"), "Hide source"]))
@@ -119,7 +119,7 @@ def _pane(kind: str, label: str, columns: Iterable[_Column]) -> Element:
 
 
 def _instructions(places: Places, stacks: Mapping[tuple[Frame, ...], int]) -> list[list[object]]:
-    """As lists, which are a third the size of objects. script/kernel.js names the fields."""
+    """The instructions as lists, a third the size of objects. script/kernel.js names the fields."""
     rows: list[list[object]] = []
     for it in places.kernel.instructions:
         cost, stack = it.cost, stacks[tuple(it.source)]

@@ -12,10 +12,10 @@ from wavelane.report.html.comparison import changes
 from wavelane.report.html.context import ALL_ROWS, Context
 from wavelane.report.html.elements import tag
 from wavelane.report.html.kernel import kernel_subject
-from wavelane.report.html.perfetto import Folder, controls
+from wavelane.report.html.perfetto import Artifact, controls
 from wavelane.report.html.places import Places
 from wavelane.report.html.runs import run_subjects
-from wavelane.report.html.subject import Part, contents, section
+from wavelane.report.html.subject import Subsection, contents, section
 from wavelane.report.model import Report
 
 _STYLES = ("base", "page", "tables", "figures", "workbench", "loops")
@@ -26,7 +26,7 @@ _SCRIPTS = (
 
 
 def report_page(
-    report: Report, top: int, comparison: Comparison | None = None, folder: Folder | None = None
+    report: Report, top: int, comparison: Comparison | None = None, folder: Artifact | None = None
 ) -> str:
     """`comparison` has the report as its new side. With `folder`, the page is an artifact's."""
     name = ", ".join(report.inputs)
@@ -41,7 +41,7 @@ def report_page(
     if comparison:
         headline, banner = [comparison.title], [_banner(comparison, context)]
         if subjects and (content := list(changes(comparison, context, kernels))):
-            part = Part("What changed", content)
+            part = Subsection("What changed", content)
             subjects[0] = subjects[0]._replace(parts=[part, *subjects[0].parts])
             banner[0].append(tag("a", "See what changed", href=f"#{subjects[0].id_of(part)}"))
     body = [

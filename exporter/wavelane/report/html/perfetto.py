@@ -11,7 +11,7 @@ SCRIPT_NAME = "trace.js"
 _CHUNK_BYTES = 3 << 20
 
 
-class Folder(NamedTuple):
+class Artifact(NamedTuple):
     """What lies beside an artifact's page. `ui` is the URL of Perfetto.
 
     A report's times are those of the default clock, so they lead only into a trace that has it.
@@ -23,7 +23,7 @@ class Folder(NamedTuple):
     has_default_clock: bool
 
 
-def controls(folder: Folder, title: str) -> list[Element]:
+def controls(folder: Artifact, title: str) -> list[Element]:
     links = tag("div", (tag("a", name, href=name) for name in folder.files))
     return [
         tag("details.files", [tag("summary", "Files"), links]),

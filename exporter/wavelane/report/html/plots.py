@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element
 
 from wavelane.report.att.launch import RESOURCES
-from wavelane.report.html.chart import Axis, Lane, Series, chart, round_up
+from wavelane.report.html.chart import ChartAxis, Lane, Series, chart, round_up
 from wavelane.report.html.elements import key, tag
 from wavelane.report.model.att import Plot
 from wavelane.report.model.launch import Launch
@@ -20,7 +20,9 @@ def plots(units: Sequence[Plot], launch: Launch | None) -> Iterator[Element]:
         lanes = [_occupancy(plot, launch), *_pipes(plot)]
         colours = [(it.colour, it.name) for lane in lanes for it in lane.series]
         colours += [("limit", lane.limit[1]) for lane in lanes if lane.limit]
-        figure = chart(f"Occupancy and pipe use of {plot.unit}", Axis(start, end, "cycles"), lanes)
+        figure = chart(
+            f"Occupancy and pipe use of {plot.unit}", ChartAxis(start, end, "cycles"), lanes
+        )
         parts = [tag("summary", plot.unit), figure, key(colours)]
         yield tag("details.plot", parts, open="" if plot is units[0] else None)
 

@@ -6,7 +6,7 @@ from wavelane.report.apitrace import layout
 from wavelane.report.html.blocks import flow
 from wavelane.report.html.context import ALL_ROWS, Context
 from wavelane.report.html.strip import strips
-from wavelane.report.html.subject import Part, Subject, headed
+from wavelane.report.html.subject import Subject, Subsection, headed
 from wavelane.report.model import Report
 
 
@@ -19,6 +19,6 @@ def run_subjects(report: Report, context: Context) -> Iterator[Subject]:
     for number, run in enumerate(report.runs):
         title, conclusions = headed(layout.conclusions(run))
         _, details = headed(layout.details(run, ALL_ROWS))
-        parts = [Part("Details", [flow(details, context)])]
+        parts = [Subsection("Details", [flow(details, context)])]
         figures = list(strips([run], context))
         yield Subject(f"run-{number}", title, conclusions, context, parts, number > 0, figures)

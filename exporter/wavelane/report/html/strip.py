@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element
 
-from wavelane.report.html.chart import Axis, Lane, Series, chart, row
+from wavelane.report.html.chart import ChartAxis, Lane, Series, chart, row
 from wavelane.report.html.context import Context
 from wavelane.report.html.elements import css_share, key, tag
 from wavelane.report.html.perfetto import at_time
@@ -73,7 +73,7 @@ def _chart(
     start = min([start, *(it.start_ns for it in inside)]) - origin_ns
     end = max([end, *(it.start_ns + it.ns for it in inside)]) - origin_ns
     per_unit, unit = next((it for it in TIME_UNITS if end >= 2 * it[0]), (1, "ns"))
-    axis, lanes = Axis(start, end, unit, per_unit), []
+    axis, lanes = ChartAxis(start, end, unit, per_unit), []
     for name, strip in named:
         values = _values(strip)
         series = [Series(words, colour, values[colour]) for colour, words in _PARTS]
@@ -86,9 +86,9 @@ def _chart(
 
 
 def _mark(
-    steps: Sequence[Step], has_kinds: bool, axis: Axis, origin_ns: int, context: Context
+    steps: Sequence[Step], has_kinds: bool, axis: ChartAxis, origin_ns: int, context: Context
 ) -> Element:
-    """One step, or several where each would be too narrow to see."""
+    """The mark of one step, or of several where each would be too narrow to see."""
     first, last = steps[0], steps[-1]
     start, end = first.start_ns, last.start_ns + last.ns
     left, right = (axis.share(it - origin_ns) for it in (start, end))

@@ -15,7 +15,7 @@ from wavelane.words import percent
 _MOST_LINKS = 6
 
 
-class Part(NamedTuple):
+class Subsection(NamedTuple):
     title: str
     content: Sequence[Element]
 
@@ -28,12 +28,12 @@ class Subject(NamedTuple):
     title: str
     opening: Sequence[Block]
     context: Context
-    parts: Sequence[Part]
+    parts: Sequence[Subsection]
     is_folded: bool = False
     figures: Sequence[Element] = ()
     extras: Sequence[Element] = ()
 
-    def id_of(self, part: Part) -> str:
+    def id_of(self, part: Subsection) -> str:
         return f"{self.id}-{part.title.lower().replace(' ', '-')}"
 
     @property

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from wavelane.advice.att.advise import advise
-from wavelane.advice.att.evidence import Evidence, Suggestion
+from wavelane.advice.att.evidence import KernelEvidence, Suggestion
 from wavelane.analysis.att.kernel_profile import KernelProfile
 from wavelane.analysis.att.profile import Profile
 from wavelane.analysis.att.profiler import Profiler
@@ -56,7 +56,7 @@ def draw_advice(
     """
     number = np.bincount(profile.counts["kernel"], profile.use["time"]).argmax()
     kernel = KernelProfile(profile, int(number))
-    evidence, engines = Evidence(kernel), {it.att: it for it in profile.dispatch.engines}
+    evidence, engines = KernelEvidence(kernel), {it.att: it for it in profile.dispatch.engines}
     for rank, (rule, suggestion) in enumerate(advise(evidence)[:_MOST_ADVICE], 1):
         site, names = suggestion.site, [f"up to {suggestion.gain:.0%}: {suggestion.change}"]
         if site is None:

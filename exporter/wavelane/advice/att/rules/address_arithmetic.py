@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from wavelane.advice.att.evidence import Evidence, Suggestion
+from wavelane.advice.att.evidence import KernelEvidence, Suggestion
 from wavelane.analysis.att.paths import Path
 from wavelane.isa.semantics import idioms
 from wavelane.isa.semantics.work import Work
 from wavelane.words import counted, percent
 
 
-def advise(evidence: Evidence) -> Iterator[Suggestion]:
+def advise(evidence: KernelEvidence) -> Iterator[Suggestion]:
     if not (path := evidence.main_path):
         return
     sites = _only_for_addresses(path)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wavelane.advice.att.evidence import Evidence, Suggestion
+from wavelane.advice.att.evidence import KernelEvidence, Suggestion
 from wavelane.isa.semantics.registers import LDS, registers_of
 from wavelane.isa.semantics.volume import lane_bytes
 from wavelane.isa.semantics.work import Work
@@ -14,7 +14,7 @@ _LEAST_EXCESS = 1.5
 """Halfway to the factor of 2 that the mildest conflict has."""
 
 
-def advise(evidence: Evidence) -> Iterator[Suggestion]:
+def advise(evidence: KernelEvidence) -> Iterator[Suggestion]:
     """A stall shows at an instruction behind the one that conflicts, so a loop counts as a whole.
 
     LDS serves one instruction at a time. At worst, each has to wait for one of every other wave.
@@ -52,7 +52,7 @@ def advise(evidence: Evidence) -> Iterator[Suggestion]:
         yield evidence.suggest(costs, text, change, site=worst, relieves=[Work.LDS])
 
 
-def _cycles(evidence: Evidence, site: int) -> float:
+def _cycles(evidence: KernelEvidence, site: int) -> float:
     """What LDS takes for an instruction without conflicts. A bank gives no less than 4 bytes."""
     text, lanes = evidence.sites.text(site), (evidence.launch and evidence.launch.wave_size) or 64
     is_read = LDS in registers_of(text, evidence.sites.program.generation).reads

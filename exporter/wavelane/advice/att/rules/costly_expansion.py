@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wavelane.advice.att.evidence import Evidence, Suggestion
+from wavelane.advice.att.evidence import KernelEvidence, Suggestion
 from wavelane.isa.semantics import idioms
 from wavelane.isa.semantics.registers import EXEC
 from wavelane.isa.semantics.work import Work
@@ -45,7 +45,7 @@ _CHANGES = {
 }
 
 
-def advise(evidence: Evidence) -> Iterator[Suggestion]:
+def advise(evidence: KernelEvidence) -> Iterator[Suggestion]:
     kernel, sites = evidence.kernel, evidence.sites
     valu = [site for site in evidence.placed if kernel.work[site] == Work.VALU]
     time_per_hit = sum(map(evidence.time, valu)) / max(int(kernel.counts["hits"][valu].sum()), 1)
@@ -70,7 +70,7 @@ def advise(evidence: Evidence) -> Iterator[Suggestion]:
         yield evidence.suggest(costs, text, change, relieves=[Work.VALU])
 
 
-def _is_rescaled(evidence: Evidence, site: int) -> bool:
+def _is_rescaled(evidence: KernelEvidence, site: int) -> bool:
     """Whether what takes the result scales it, itself or by a factor that was picked for it."""
     if not (located := evidence.paths.find(site)):
         return False

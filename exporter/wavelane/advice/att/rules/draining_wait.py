@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from wavelane.advice.att.evidence import Evidence, Suggestion, Traffic, costs_of, others
+from wavelane.advice.att.evidence import KernelEvidence, Requests, Suggestion, costs_of, others
 from wavelane.analysis.att.stalls import BlockedWait
 from wavelane.isa.semantics import idioms
 from wavelane.words import counted
 
 
-def advise(evidence: Evidence) -> Iterator[Suggestion]:
+def advise(evidence: KernelEvidence) -> Iterator[Suggestion]:
     waits = [wait._replace(share=wait.share * surplus(wait)) for wait in evidence.waits]
     if not (waits := [wait for wait in waits if wait.share]):
         return
@@ -40,7 +40,7 @@ def advise(evidence: Evidence) -> Iterator[Suggestion]:
             ck="block_sync_lds() waits for LDS alone, unlike __syncthreads().",
         )
     yield evidence.suggest(
-        costs, f"{text} {others(costs, 'wait')}", change, traffic=Traffic.CHANGED
+        costs, f"{text} {others(costs, 'wait')}", change, requests=Requests.CHANGED
     )
 
 
@@ -52,7 +52,7 @@ def surplus(wait: BlockedWait) -> float:
     return min(tied.surplus_cycles / wait.cycles, 1)
 
 
-def needed_load_waits(evidence: Evidence) -> list[BlockedWait]:
+def needed_load_waits(evidence: KernelEvidence) -> list[BlockedWait]:
     """The waits for loads, less what this rule explains: a cost is put down to one cause."""
     waits = [wait for wait in evidence.waits if wait.kind == "wait_load"]
     if evidence.launch and evidence.launch.uses_scratch:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wavelane.advice.att.evidence import Evidence, Suggestion, Traffic, costs_of
+from wavelane.advice.att.evidence import KernelEvidence, Requests, Suggestion, costs_of
 from wavelane.advice.att.figures import HALF
 from wavelane.advice.att.rules.draining_wait import needed_load_waits
 from wavelane.analysis.att.dependence import decides_next_pass
@@ -11,7 +11,7 @@ from wavelane.isa.semantics.counters import Queue
 from wavelane.words import percent
 
 
-def advise(evidence: Evidence) -> Iterator[Suggestion]:
+def advise(evidence: KernelEvidence) -> Iterator[Suggestion]:
     figures, throughput = evidence.figures, evidence.kernel.throughput
     is_loop = figures.loop_share >= HALF
     # In a launch that is too small, only a loop has more to load.
@@ -63,9 +63,9 @@ def advise(evidence: Evidence) -> Iterator[Suggestion]:
             triton="raise the block size at the same num_warps.",
             hip="handle several elements in each thread, with all the loads first.",
         )
-    yield evidence.suggest(costs, text, change, traffic=Traffic.CHANGED)
+    yield evidence.suggest(costs, text, change, requests=Requests.CHANGED)
 
 
-def _can_run_ahead(evidence: Evidence, wait: BlockedWait) -> bool:
+def _can_run_ahead(evidence: KernelEvidence, wait: BlockedWait) -> bool:
     located = evidence.paths.find(wait.operation)
     return not located or not decides_next_pass(*located)

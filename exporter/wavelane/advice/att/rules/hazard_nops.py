@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wavelane.advice.att.evidence import Evidence, Suggestion, others
+from wavelane.advice.att.evidence import KernelEvidence, Suggestion, others
 from wavelane.analysis.att.flow import NO_LOOP
 from wavelane.analysis.att.paths import Path
 from wavelane.isa.semantics import idioms
@@ -13,7 +13,7 @@ _LONGEST_HAZARD = 20
 """No hazard lasts for more instructions than this. The longest follow a matrix instruction."""
 
 
-def advise(evidence: Evidence) -> Iterator[Suggestion]:
+def advise(evidence: KernelEvidence) -> Iterator[Suggestion]:
     kernel, sites = evidence.kernel, evidence.sites
     by_cause: dict[str, dict[int, tuple[int, int]]] = {}
     for site in evidence.placed:

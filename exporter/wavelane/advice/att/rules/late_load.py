@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wavelane.advice.att.evidence import Evidence, Suggestion, Traffic, costs_of
+from wavelane.advice.att.evidence import KernelEvidence, Requests, Suggestion, costs_of
 from wavelane.advice.att.rules.draining_wait import needed_load_waits
 from wavelane.analysis.att.stalls import BlockedWait
 from wavelane.words import counted
@@ -16,7 +16,7 @@ _OBSTACLES = {
 }
 
 
-def advise(evidence: Evidence) -> Iterator[Suggestion]:
+def advise(evidence: KernelEvidence) -> Iterator[Suggestion]:
     if evidence.verdict.bound == "memory_bandwidth":  # The load would only queue up sooner.
         return
     loops = evidence.sites.table["loop"]
@@ -59,7 +59,7 @@ def advise(evidence: Evidence) -> Iterator[Suggestion]:
         hip="load into a variable before the work on the last one, mark the pointers __restrict__, "
         "and keep the order with __builtin_amdgcn_sched_barrier(0).",
     )
-    yield evidence.suggest(costs, text, change, site=wait.operation, traffic=Traffic.CHANGED)
+    yield evidence.suggest(costs, text, change, site=wait.operation, requests=Requests.CHANGED)
 
 
 def _coverable(wait: BlockedWait) -> float:

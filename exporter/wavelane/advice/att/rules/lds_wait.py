@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wavelane.advice.att.evidence import Evidence, Suggestion, costs_of, others
+from wavelane.advice.att.evidence import KernelEvidence, Suggestion, costs_of, others
 from wavelane.advice.att.figures import HALF
 from wavelane.analysis.att.stalls import BlockedWait
 from wavelane.isa.semantics.registers import LDS, registers_of
@@ -11,7 +11,7 @@ from wavelane.words import counted
 _LDS_LATENCY_CYCLES = 64
 
 
-def advise(evidence: Evidence) -> Iterator[Suggestion]:
+def advise(evidence: KernelEvidence) -> Iterator[Suggestion]:
     sites = evidence.sites
     waits = [
         wait._replace(share=wait.share * min(_room_cycles(wait) / wait.cycles, 1))

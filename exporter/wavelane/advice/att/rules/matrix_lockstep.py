@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wavelane.advice.att.evidence import Evidence, Suggestion, Traffic
+from wavelane.advice.att.evidence import KernelEvidence, Requests, Suggestion
 from wavelane.advice.att.figures import HALF
 from wavelane.analysis.att.paths import Path
 from wavelane.isa.semantics.work import Work
@@ -11,10 +11,10 @@ from wavelane.words import percent
 _LEAST_WAVES = 1.5
 """Two waves on the SIMD for most of the time."""
 _LEAST_PHASE = 0.25
-"""Of an iteration. A shorter stretch without matrix instructions is a gap, and not a phase."""
+"""A smaller share of an iteration without matrix instructions is a gap, and not a phase."""
 
 
-def advise(evidence: Evidence) -> Iterator[Suggestion]:
+def advise(evidence: KernelEvidence) -> Iterator[Suggestion]:
     path, use = evidence.main_path, evidence.kernel.use
     if not path or not (phase := _longest_without_matrix(path)):
         return
@@ -51,7 +51,7 @@ def advise(evidence: Evidence) -> Iterator[Suggestion]:
     scale = min((time - phase_time) / phase_time, 1)
     if costs:
         costs = {site: cost * scale for site, cost in costs.items()}
-        yield evidence.suggest(costs, text, change, traffic=Traffic.SPREAD)
+        yield evidence.suggest(costs, text, change, requests=Requests.SPREAD)
 
 
 def _longest_without_matrix(path: Path) -> list[int]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from wavelane.advice.att.evidence import Evidence, Suggestion, Traffic
+from wavelane.advice.att.evidence import KernelEvidence, Requests, Suggestion
 from wavelane.isa.semantics import idioms
 from wavelane.isa.semantics.volume import lane_bytes
 from wavelane.isa.semantics.work import Work
@@ -12,7 +12,7 @@ from wavelane.words import counted, percent
 _WIDEST_BYTES, _NARROW_BYTES = 16, 4
 
 
-def advise(evidence: Evidence) -> Iterator[Suggestion]:
+def advise(evidence: KernelEvidence) -> Iterator[Suggestion]:
     sites, counts = evidence.sites, evidence.kernel.counts
     loads = [
         site
@@ -53,10 +53,10 @@ def advise(evidence: Evidence) -> Iterator[Suggestion]:
         hip="load through a vector type such as float4, from a pointer that is aligned to 16.",
         ck="raise SrcScalarPerVector.",
     )
-    yield evidence.suggest(costs, text, change, traffic=Traffic.CHANGED, relieves=[Work.MEMORY])
+    yield evidence.suggest(costs, text, change, requests=Requests.CHANGED, relieves=[Work.MEMORY])
 
 
-def _adjacent(evidence: Evidence, loads: list[int]) -> list[int]:
+def _adjacent(evidence: KernelEvidence, loads: list[int]) -> list[int]:
     """The loads that read bytes next to another's, with no change to the address in between."""
     groups: dict[tuple[object, ...], list[tuple[int, int]]] = {}
     for site in loads:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wavelane.advice.att.evidence import Evidence, Suggestion
+from wavelane.advice.att.evidence import KernelEvidence, Suggestion
 from wavelane.advice.att.figures import HALF, HIGH_USE
 from wavelane.isa.semantics.registers import LDS
 from wavelane.isa.semantics.work import Work
@@ -20,7 +20,7 @@ _HINTS = {
 }
 
 
-def advise(evidence: Evidence) -> Iterator[Suggestion]:
+def advise(evidence: KernelEvidence) -> Iterator[Suggestion]:
     launch, figures = evidence.launch, evidence.figures
     if not launch or launch.rounds <= 1 or len(launch.one_more) != 1:
         return
@@ -50,7 +50,7 @@ def advise(evidence: Evidence) -> Iterator[Suggestion]:
     )
 
 
-def _loads_into_lds(evidence: Evidence) -> bool:
+def _loads_into_lds(evidence: KernelEvidence) -> bool:
     """Whether loads go straight to LDS. If so, using less LDS leaves fewer bytes in flight."""
     steps = evidence.main_path.once if evidence.main_path else []
     return any(it.semantics.work is Work.MEMORY and LDS in it.registers.writes for it in steps)

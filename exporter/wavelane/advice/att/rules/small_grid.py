@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from wavelane.advice.att.evidence import Evidence, Suggestion
+from wavelane.advice.att.evidence import KernelEvidence, Suggestion
 from wavelane.advice.att.figures import HALF
 from wavelane.advice.att.hardware import START_UP_CYCLES
 from wavelane.analysis.att.flow import NO_LOOP
 from wavelane.words import percent
 
 
-def advise(evidence: Evidence) -> Iterator[Suggestion]:
+def advise(evidence: KernelEvidence) -> Iterator[Suggestion]:
     launch, figures, kernel = evidence.launch, evidence.figures, evidence.kernel
     if not launch or not len(kernel.rows):
         return

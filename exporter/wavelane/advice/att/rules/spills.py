@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from wavelane.advice.att.evidence import Evidence, Suggestion, Traffic
+from wavelane.advice.att.evidence import KernelEvidence, Requests, Suggestion
 from wavelane.isa.semantics import idioms
 from wavelane.isa.semantics.work import Work
 from wavelane.words import counted, percent
 
 
-def advise(evidence: Evidence) -> Iterator[Suggestion]:
+def advise(evidence: KernelEvidence) -> Iterator[Suggestion]:
     launch, sites = evidence.launch, evidence.sites
     if launch and launch.uses_scratch is False:
         return
@@ -40,5 +40,5 @@ def advise(evidence: Evidence) -> Iterator[Suggestion]:
     )
     worst = max(blamed, key=blamed.__getitem__)
     yield evidence.suggest(
-        costs, text, change, site=worst, traffic=Traffic.CHANGED, relieves=[Work.MEMORY]
+        costs, text, change, site=worst, requests=Requests.CHANGED, relieves=[Work.MEMORY]
     )

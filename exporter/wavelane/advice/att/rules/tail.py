@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator
 
-from wavelane.advice.att.evidence import Evidence, Suggestion
+from wavelane.advice.att.evidence import KernelEvidence, Suggestion
 from wavelane.advice.att.figures import HALF
 from wavelane.advice.att.hardware import START_UP_CYCLES
 from wavelane.words import percent
 
 
-def advise(evidence: Evidence) -> Iterator[Suggestion]:
+def advise(evidence: KernelEvidence) -> Iterator[Suggestion]:
     launch = evidence.launch
     if not launch or not launch.is_whole or evidence.figures.units_used <= HALF:
         return
@@ -46,7 +46,7 @@ def advise(evidence: Evidence) -> Iterator[Suggestion]:
     yield Suggestion(launch.tail_share, text, change)
 
 
-def _retile(evidence: Evidence, aim: str, multiple_of: str) -> str:
+def _retile(evidence: KernelEvidence, aim: str, multiple_of: str) -> str:
     return evidence.change(
         f"{aim} Choose tiles whose number is a multiple of {multiple_of}, or split the last tiles "
         "among all CUs.",

@@ -6,7 +6,7 @@ import numpy as np
 
 from wavelane.analysis.apitrace.step_times import LONGEST
 from wavelane.model import Ints, ints
-from wavelane.report.diff.apitrace.process import Launches, Process
+from wavelane.report.diff.apitrace.process import Launches, ProcessTimes
 from wavelane.report.diff.apitrace.sides import Sides
 from wavelane.report.diff.apitrace.strays import FEW_AMONG, Longest, far_out, find_strays
 from wavelane.report.diff.noise import Doubt
@@ -82,11 +82,11 @@ def _rare_change(sides: Sides, name: str) -> tuple[int, float]:
     return 0, 0
 
 
-def _is_minor(process: Process, name: str) -> bool:
+def _is_minor(process: ProcessTimes, name: str) -> bool:
     return 2 * process.total_ns(name) < process.gpu_ns
 
 
-def _note(sides: Sides, process: Process, what: str, ns: float) -> list[Doubt]:
+def _note(sides: Sides, process: ProcessTimes, what: str, ns: float) -> list[Doubt]:
     """A stray of the new side may be a rare regression, unless another run shows that it is not."""
     is_new = process in sides.new
     left_out = f"{duration(ns)} in {what} on the {'new side' if is_new else 'base'}"
@@ -109,14 +109,14 @@ def remove_warm_up(sides: Sides) -> None:
             process.weights[0] = 0
 
 
-def _has_warm_up(process: Process) -> bool:
+def _has_warm_up(process: ProcessTimes) -> bool:
     """Whether the first step stands out for its idle time, and consists mostly of that."""
     longest, steps = _longest_idle(process)
     standing_out = zip(steps, longest.excesses(), strict=False)
     return any(step == 0 and excess > process.busy_ns[0] for step, excess in standing_out)
 
 
-def _longest_idle(process: Process) -> tuple[Longest, Ints]:
+def _longest_idle(process: ProcessTimes) -> tuple[Longest, Ints]:
     """The longest idle times of the steps that count, and which steps have them."""
     idle = np.where(process.weights > 0, process.ns - process.busy_ns, 0)
     order = ints(np.argsort(-idle, kind="stable")[:LONGEST])
@@ -142,7 +142,7 @@ def remove_stray_pauses(sides: Sides) -> None:
         sides.doubts.append(Doubt(shift, "much of that rests on the idle time of one step"))
 
 
-def _longer_than_like(process: Process, step: int, other: Process) -> float:
+def _longer_than_like(process: ProcessTimes, step: int, other: ProcessTimes) -> float:
     """A GPU that is done sooner and then waits for the host has made no step longer."""
     like = np.abs(other.busy_ns - process.busy_ns[step]).argmin()
     return float(process.ns[step] - other.ns[like])

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from wavelane.analysis.apitrace.step_ranges import family
-from wavelane.report.diff.apitrace.process import Process, steps_of
+from wavelane.report.diff.apitrace.process import ProcessTimes, steps_of
 from wavelane.report.diff.apitrace.sides import Sides
 from wavelane.report.diff.comparison import Quantity
 from wavelane.report.diff.kernels import REST
@@ -45,7 +45,7 @@ def host_times(sides: Sides) -> Iterator[Time]:
 
 
 def _sums(
-    process: Process, quantity: Quantity, first: Process, is_scaled: bool
+    process: ProcessTimes, quantity: Quantity, first: ProcessTimes, is_scaled: bool
 ) -> dict[str, tuple[float, float]]:
     """Counts and times by name. Numbered ranges, such as those of steps, count as one."""
     scale = float(process.weights[0])

@@ -33,7 +33,7 @@ class Launches:
     samples: list[int] = field(default_factory=list)
 
 
-class Process:
+class ProcessTimes:
     """Without `timing` it reads the tables. With `by_step`, it holds only what steps launched.
 
     `name_of` gives kernels the base's names."""

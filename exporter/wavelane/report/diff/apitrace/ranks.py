@@ -29,8 +29,8 @@ _KEYS: tuple[Callable[[Run], object], ...] = (
 )
 
 
-class Rank(NamedTuple):
-    """`name` is None if it is the only one."""
+class RankPair(NamedTuple):
+    """One rank in the runs of both sides. `name` is None if it is the only rank."""
 
     name: str | None
     base: list[Run]
@@ -38,7 +38,7 @@ class Rank(NamedTuple):
 
 
 class Ranks(NamedTuple):
-    paired: list[Rank]
+    paired: list[RankPair]
     missing: list[str]
     notes: list[str]
 
@@ -81,7 +81,7 @@ def _name(run: Run) -> str:
 def pair_ranks(base: Sequence[Report], new: Sequence[Report]) -> Ranks:
     first = next(filter(None, map(workers, base)), [])
     most_ns = max(map(_gpu_ns, first), default=0)
-    ranks = [Rank(_name(it) if len(first) > 1 else None, [], []) for it in first]
+    ranks = [RankPair(_name(it) if len(first) > 1 else None, [], []) for it in first]
     missing, notes = list[str](), list[str]()
     for number, report in enumerate([*base, *new]):
         runs, is_new = workers(report), number >= len(base)
@@ -114,7 +114,7 @@ def _absence(absent: Sequence[Run], present: int, expected: int) -> str:
     return f"{names} {verb} missing from the new side, which has {present} of {expected}"
 
 
-def compare_ranks(ranks: Sequence[Rank], kernels: Kernels, by_step: bool = True) -> list[Whole]:
+def compare_ranks(ranks: Sequence[RankPair], kernels: Kernels, by_step: bool = True) -> list[Whole]:
     wholes = []
     for rank in ranks:
         own = [compare_rank(rank.base, rank.new, kernels, by_step)]

@@ -28,7 +28,7 @@ _MARK_STEPS = "Mark each step with a range, or run equally many on both sides."
 
 
 def compare_rank(base: Sequence[Run], new: Sequence[Run], kernels: Kernels, by_step: bool) -> Whole:
-    """By the steps if all runs have the same, and otherwise by the GPU's total time."""
+    """Compare the steps if all runs have the same ones, and otherwise the GPU's total time."""
     sides = Sides(base, new, kernels, by_step)
     chance.remove_stray_launches(sides)
     if sides.steps:

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from wavelane.analysis.apitrace.step_ranges import family
-from wavelane.report.diff.apitrace.process import Process, steps_of
+from wavelane.report.diff.apitrace.process import ProcessTimes, steps_of
 from wavelane.report.diff.kernels import Kernels
 from wavelane.report.diff.noise import Doubt, Evidence
 from wavelane.report.model.apitrace import Run
 
 
 class Sides:
-    """With `by_step`, it holds only the steps, if all runs have the same."""
+    """One rank's times. With `by_step`, only the steps count, if all runs have the same ones."""
 
     def __init__(
         self, base: Sequence[Run], new: Sequence[Run], kernels: Kernels, by_step: bool
@@ -20,8 +20,8 @@ class Sides:
         has_timing = all(it.timing for it in (*base, *new))
         by_step = by_step and _have_like_steps([*base, *new])
 
-        def process(run: Run, name_of: Callable[[str], str]) -> Process:
-            return Process(run, run.timing if has_timing else None, by_step, name_of)
+        def process(run: Run, name_of: Callable[[str], str]) -> ProcessTimes:
+            return ProcessTimes(run, run.timing if has_timing else None, by_step, name_of)
 
         self.base = [process(it, kernels.spelled) for it in base]
         self.new = [process(it, kernels.in_base) for it in new]
@@ -32,13 +32,13 @@ class Sides:
         """Whether the runs have different numbers of steps, and are scaled to the first."""
         self.notes: list[str] = []
         self.doubts: list[Doubt] = []
-        """About the whole."""
+        """The doubts about the whole."""
         self.doubts_of: defaultdict[str, list[Doubt]] = defaultdict(list)
-        """About the launches of one name."""
+        """The doubts about the launches of each name."""
         self.taken_from_base_ns = 0.0
         """What the base's steps lost with their stray launches."""
 
-    def evidence(self, value: Callable[[Process], float]) -> Evidence:
+    def evidence(self, value: Callable[[ProcessTimes], float]) -> Evidence:
         return Evidence([value(it) for it in self.base], [value(it) for it in self.new])
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from wavelane.analysis.apitrace.step_times import kinds_of
 from wavelane.model import Ints, ints
 from wavelane.report.diff.apitrace.host import step_count
-from wavelane.report.diff.apitrace.process import Floats, Process, steps_of
+from wavelane.report.diff.apitrace.process import Floats, ProcessTimes, steps_of
 from wavelane.report.diff.apitrace.sides import Sides
 from wavelane.report.diff.noise import Doubt
 from wavelane.words import duration
@@ -21,7 +21,7 @@ _NEAREST_LIKE = math.log(1.25)
 """Kinds whose ratios to one another differ by less than this are surely the same on both sides."""
 _SAME_STEPS = "Trace the same steps on both sides."
 _LONE_DEVIATION = 0.05
-"""Of the host's part of a step that has no like one to show how steps scatter."""
+"""The assumed deviation of the host's part of a step that has no like one to compare with."""
 
 
 def scale_by_kind(sides: Sides) -> None:
@@ -90,7 +90,7 @@ def scale_by_count(sides: Sides) -> None:
             process.weights *= counts[0] / count
 
 
-def _weigh(runs: Sequence[Process]) -> list[float]:
+def _weigh(runs: Sequence[ProcessTimes]) -> list[float]:
     """Scale each kind of step to the number that the first run has of it.
 
     Return for each run the time of the steps that are left out, since some run has none like them.
@@ -126,7 +126,7 @@ def _match(sizes: Floats, wanted: Floats) -> Ints:
     return ints(np.where(distances.min(axis=1) <= _FARTHEST_LIKE, distances.argmin(axis=1), -1))
 
 
-def scatter_ns(base: Process, new: Process) -> float:
+def scatter_ns(base: ProcessTimes, new: ProcessTimes) -> float:
     """The standard error of the difference of the steps' sums, from how like steps differ.
 
     Steps that vary alike on both sides, such as those of growing sequences, pair by their order.
@@ -140,8 +140,8 @@ def scatter_ns(base: Process, new: Process) -> float:
     return math.sqrt(variance + old_lone + fresh_lone)
 
 
-def _variances(process: Process) -> tuple[float, float]:
-    """Of the sum: from kinds with several steps, and as assumed for those with one."""
+def _variances(process: ProcessTimes) -> tuple[float, float]:
+    """The variance of the steps' sum: seen in kinds with several steps, and assumed for others."""
     seen = assumed = 0.0
     kinds = kinds_of(process.busy_ns)
     for kind in np.unique(kinds):

@@ -7,7 +7,7 @@ from wavelane.report.diff.comparison import Quantity
 from wavelane.report.model.att import Kernel
 
 
-class Clock(NamedTuple):
+class TraceClock(NamedTuple):
     quantity: Quantity
     unit: Literal["ns", "cycles"]
     read: Callable[[Kernel], int | None]
@@ -18,16 +18,16 @@ class Clock(NamedTuple):
         return max(kernel.launch.launches, 1) if kernel.launch and self.quantity == "span" else 1
 
 
-_SPAN_NS = Clock("span", "ns", lambda it: it.span_ns)
-_SPAN_CYCLES = Clock("span", "cycles", lambda it: it.span_cycles)
-_WORKGROUP_TOTAL = Clock(
+_SPAN_NS = TraceClock("span", "ns", lambda it: it.span_ns)
+_SPAN_CYCLES = TraceClock("span", "cycles", lambda it: it.span_cycles)
+_WORKGROUP_TOTAL = TraceClock(
     "workgroup_total",
     "cycles",
     lambda it: it.workgroup_cycles.total if it.workgroup_cycles else None,
     "A report of version 1 has no span, so the sum of the workgroups' cycles stands in. That also "
     "grows if more workgroups share a CU, or if more shader engines are traced.",
 )
-_SIMD_TIME = Clock(
+_SIMD_TIME = TraceClock(
     "simd_time",
     "cycles",
     lambda it: it.simd_cycles,
@@ -36,7 +36,7 @@ _SIMD_TIME = Clock(
 )
 
 
-def best_clock(base: Sequence[Kernel], new: Sequence[Kernel]) -> Clock:
+def best_clock(base: Sequence[Kernel], new: Sequence[Kernel]) -> TraceClock:
     timed = [it for it in (*base, *new) if it.span_cycles or it.workgroup_cycles]
     for clock in (_SPAN_NS, _SPAN_CYCLES):
         if all(map(clock.read, timed)):

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
 
-from wavelane.report.diff.att.clocks import Clock, best_clock
+from wavelane.report.diff.att.clocks import TraceClock, best_clock
 from wavelane.report.diff.kernels import Kernels
 from wavelane.report.diff.noise import (
     COLD_DEVIATION,
@@ -44,7 +44,7 @@ def compare_dispatches(
 
 
 def _by_name(
-    reports: Sequence[Report], name_of: Callable[[str], str], clock: Clock
+    reports: Sequence[Report], name_of: Callable[[str], str], clock: TraceClock
 ) -> defaultdict[str, _Runs]:
     found = defaultdict[str, _Runs](lambda: [[] for _ in reports])
     for number, report in enumerate(reports):
@@ -53,7 +53,7 @@ def _by_name(
     return found
 
 
-def _sum(parts: Sequence[Time], clock: Clock) -> Time:
+def _sum(parts: Sequence[Time], clock: TraceClock) -> Time:
     every = [it.evidence for it in parts]
     deviation = math.hypot(*(it.deviation * (it.base or it.new) for it in every))
     evidence = Evidence(
@@ -68,7 +68,7 @@ def _sum(parts: Sequence[Time], clock: Clock) -> Time:
     return Time(clock.quantity, name, evidence, *counts, unit=clock.unit)
 
 
-def _time(name: str, base: _Runs, new: _Runs, clock: Clock) -> Time:
+def _time(name: str, base: _Runs, new: _Runs, clock: TraceClock) -> Time:
     """A run that did not trace the kernel counts with the mean of its side."""
     old, fresh = _like_with_like([it for it in base if it], [it for it in new if it])
     wanted = _grids(old[0] if old else fresh[0], clock)
@@ -96,7 +96,7 @@ def _grid(kernel: Kernel) -> int:
     return kernel.launch.workgroups if kernel.launch else 0
 
 
-def _grids(run: Sequence[Kernel], clock: Clock) -> Counter[int]:
+def _grids(run: Sequence[Kernel], clock: TraceClock) -> Counter[int]:
     """How many launches each grid has."""
     found = Counter[int]()
     for kernel in run:
@@ -116,7 +116,7 @@ def _like_with_like(base: _Runs, new: _Runs) -> tuple[_Runs, _Runs]:
     return old, fresh
 
 
-def _total(run: Sequence[Kernel], wanted: Counter[int], clock: Clock) -> float:
+def _total(run: Sequence[Kernel], wanted: Counter[int], clock: TraceClock) -> float:
     """Scaled to the `wanted` number of launches: of each grid, if this run has the same grids."""
 
     def mean(traces: Sequence[Kernel]) -> float:

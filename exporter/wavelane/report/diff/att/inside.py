@@ -19,7 +19,7 @@ _SETTINGS = {
     "workgroups_per_cu": "workgroups that fit a CU",
 }
 _NOTABLE_WAIT = 0.02
-"""Of an iteration's cycles."""
+"""A wait is named if it changed by more than this share of an iteration's cycles."""
 _WAITS_NAMED, _MNEMONICS_NAMED = 4, 5
 
 
@@ -32,7 +32,7 @@ def launch_changes(base: Kernel, new: Kernel) -> list[Setting]:
 
 
 def changed_waits(rows: Sequence[LoopRow]) -> list[LoopRow]:
-    """Those whose cycles changed by a notable part of an iteration, the largest change first.
+    """The waits whose cycles changed by a notable part of an iteration, the largest first.
 
     A wait that went from one place and came to another is one row.
     """

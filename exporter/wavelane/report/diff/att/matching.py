@@ -10,7 +10,7 @@ _LEAST_LIKENESS = 0.4
 
 
 def pair_loops(base: Sequence[Loop], new: Sequence[Loop]) -> dict[int, int]:
-    """Indices. The most alike go first; two main loops that are left over are a pair."""
+    """Pair loops by their indices, the most alike first. Two main loops that are left pair too."""
     scored = [
         (-_likeness(old, fresh), abs(i - j), i, j)
         for i, old in enumerate(base)
