@@ -9,6 +9,10 @@ class WavelaneError(Exception):
     """Unusable input or bad usage. The message names the file, the cause and the next step."""
 
 
+class FormatError(Exception):
+    """A file or a part of it is unreadable. The message says why; the caller names the file."""
+
+
 @dataclass(frozen=True)
 class Problem:
     """A kind of damage or doubt. Its name is part of the JSON output and of the trace."""

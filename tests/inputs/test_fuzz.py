@@ -24,10 +24,9 @@ from wavelane.codeobj.library import Library
 from wavelane.codeobj.names import full_name
 from wavelane.codeobj.sections import Elf
 from wavelane.codeobj.short_names import MAX_SHORT_NAME, ShortNames, kernels_named
-from wavelane.diagnostics import Diagnostics, WavelaneError
+from wavelane.diagnostics import Diagnostics, FormatError, WavelaneError
 from wavelane.isa.layouts import ARCHITECTURES
 from wavelane.model import ints
-from wavelane.readers.att.documents import DocumentError
 from wavelane.readers.att.find import find_dispatches
 from wavelane.readers.att.listing import FolderListing
 from wavelane.readers.att.ui_output.matrix import read_matrix
@@ -283,7 +282,7 @@ def test_matrices_are_what_a_json_parser_reads():
         rows = [row if isinstance(row, list) else [row] for row in _as_list(json.loads(text))]
         try:
             matrix = read_matrix(msgspec.Raw(text.encode()), 1)
-        except DocumentError:
+        except FormatError:
             return False
         assert matrix.tolist() == (rows if any(rows) else [])
         return True

@@ -21,8 +21,8 @@ from tests.corpus import REPOSITORY
 from tests.inputs.common import parts, write
 from wavelane.codeobj.elf import CodeObject
 from wavelane.codeobj.names import full_name
-from wavelane.codeobj.sections import UnreadableCodeError
-from wavelane.codeobj.unpack import UnpackError, unpack
+from wavelane.codeobj.unpack import unpack
+from wavelane.diagnostics import FormatError
 from wavelane.readers.sources import Sources
 
 _GIB, _RDF_ENTRY_BYTES = 1 << 30, 64
@@ -163,7 +163,7 @@ def test_a_padded_frame_unpacks_to_its_stated_size_only(size_bytes):
     data = zstandard.compress(bytes(size_bytes)) + bytes(9)
     assert unpack(data, size_bytes, is_zstd=True) == bytes(size_bytes)
     for stated in (size_bytes - 1, size_bytes + 1):
-        with pytest.raises(UnpackError):
+        with pytest.raises(FormatError):
             unpack(data, stated, is_zstd=True)
 
 
@@ -196,5 +196,5 @@ def test_debug_entries_that_lead_back_to_themselves_end():
     sections = [Section(".symtab", 2, 0, b"", 1), *(Section(n, 1, 0, d) for n, d in debug.items())]
     image = bytearray(containers.elf(224, _GFX1100, sections))
     image[16] = 3  # Linked.
-    with pytest.raises(UnreadableCodeError, match="sibling lies before it"):
+    with pytest.raises(FormatError, match="sibling lies before it"):
         CodeObject("", bytes(image)).debug_info.stacks_at([4])

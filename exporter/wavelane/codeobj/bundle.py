@@ -5,8 +5,9 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wavelane.codeobj.sections import ELF_MAGIC, EM_AMDGPU, Elf, Image, UnreadableCodeError
-from wavelane.codeobj.unpack import UnpackError, unpack
+from wavelane.codeobj.sections import ELF_MAGIC, EM_AMDGPU, Elf, Image
+from wavelane.codeobj.unpack import unpack
+from wavelane.diagnostics import FormatError
 
 PLAIN_MAGIC, COMPRESSED_MAGIC = b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB"
 START_BYTES = len(PLAIN_MAGIC)
@@ -57,9 +58,7 @@ def bundles(image: Image) -> Iterator[list[Entry]]:
             count += len(entries)
             yield entries
     except struct.error as error:
-        raise UnreadableCodeError("an offload bundle is cut short") from error
-    except UnpackError as error:
-        raise UnreadableCodeError(str(error)) from error
+        raise FormatError("an offload bundle is cut short") from error
 
 
 def _extent(image: Image) -> tuple[int, int]:
@@ -67,7 +66,7 @@ def _extent(image: Image) -> tuple[int, int]:
         return 0, len(image)
     section = Elf(image).find(b".hip_fatbin")
     if section is None:
-        raise UnreadableCodeError("it is a host binary with no .hip_fatbin section")
+        raise FormatError("it is a host binary with no .hip_fatbin section")
     return section.offset, min(section.offset + section.size_bytes, len(image))
 
 
@@ -75,7 +74,7 @@ def _decompress(image: Image, start: int, end: int) -> tuple[bytes, int]:
     """The plain bundle inside, and where the compressed one ends."""
     version, method = _FORM.unpack_from(image, start)
     if version not in _SIZES or method not in (_ZLIB, _ZSTD):
-        raise UnreadableCodeError(f"a bundle has the unknown version {version} or method {method}")
+        raise FormatError(f"a bundle has the unknown version {version} or method {method}")
     *packed, size_bytes = _SIZES[version].unpack_from(image, start)
     body = start + _SIZES[version].size
     if packed:
@@ -84,7 +83,7 @@ def _decompress(image: Image, start: int, end: int) -> tuple[bytes, int]:
         following = _NEXT_BUNDLE.search(image, body, end)
         stop = following.start() if following else end
     if not body < stop <= end:
-        raise UnreadableCodeError("an offload bundle is cut short")
+        raise FormatError("an offload bundle is cut short")
     return unpack(image[body:stop], size_bytes, is_zstd=method == _ZSTD), stop
 
 
@@ -92,10 +91,10 @@ def _entries(image: Image, start: int, end: int, before: int) -> tuple[list[Entr
     """The AMD GPU entries of a plain bundle, and where it ends."""
     at = start + len(PLAIN_MAGIC)
     if image[start:at] != PLAIN_MAGIC:
-        raise UnreadableCodeError(f"there is no offload bundle at byte {start:,}")
+        raise FormatError(f"there is no offload bundle at byte {start:,}")
     (count,) = _COUNT.unpack_from(image, at)
     if count > _MAX_ENTRIES:
-        raise UnreadableCodeError(f"an offload bundle has over {_MAX_ENTRIES:,} entries")
+        raise FormatError(f"an offload bundle has over {_MAX_ENTRIES:,} entries")
     at = stop = at + _COUNT.size
     entries: list[Entry] = []
     for _ in range(count):
@@ -103,7 +102,7 @@ def _entries(image: Image, start: int, end: int, before: int) -> tuple[list[Entr
         at += _ENTRY.size + id_bytes
         stop = max(stop, at, start + offset + size_bytes)
         if stop > end or not 0 < id_bytes <= _MAX_ID_BYTES:
-            raise UnreadableCodeError("an offload bundle is damaged or cut short")
+            raise FormatError("an offload bundle is damaged or cut short")
         if target := _TARGET.search(image[at - id_bytes : at]):
             number = before + len(entries) + 1
             entries.append(Entry(number, target[1].decode(), image, start + offset, size_bytes))

@@ -8,9 +8,8 @@ from wavelane.codeobj import problems
 from wavelane.codeobj.bundle import bundles
 from wavelane.codeobj.elf import CodeObject
 from wavelane.codeobj.gpu import Gpu
-from wavelane.codeobj.sections import UnreadableCodeError
-from wavelane.codeobj.unpack import UnpackError, check_limit
-from wavelane.diagnostics import Diagnostics
+from wavelane.codeobj.unpack import check_limit
+from wavelane.diagnostics import Diagnostics, FormatError
 
 
 def extract(
@@ -29,7 +28,7 @@ def extract(
                         kept, kept_bytes = kept + 1, kept_bytes + entry.size_bytes
                         check_limit(kept_bytes)
                         yield CodeObject(f"{name}#{entry.number}", entry.read())
-        except (UnreadableCodeError, UnpackError) as error:
+        except FormatError as error:
             diagnostics.add(problems.UNREADABLE_CODE, name, detail=str(error))
             return
     if not kept and number is not None:

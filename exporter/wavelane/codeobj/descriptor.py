@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from wavelane.codeobj.elf import CodeObject
 from wavelane.codeobj.function import PRELOAD_HEADER_BYTES
-from wavelane.codeobj.sections import Elf, UnreadableCodeError
+from wavelane.codeobj.sections import Elf
+from wavelane.diagnostics import FormatError
 
 _LAYOUT = struct.Struct("<4xI8xq24xI4xH6x")
 _WGP_MODE = 1 << 29
@@ -32,7 +33,7 @@ def descriptor_at(code: CodeObject, address: int) -> Descriptor | None:
 def _by_entry(code: CodeObject) -> dict[int, Descriptor]:
     try:
         return dict(_descriptors(Elf(code.image)))
-    except UnreadableCodeError:
+    except FormatError:
         return {}
 
 

@@ -13,8 +13,9 @@ from typing import Any, NamedTuple
 from elftools.dwarf.dwarfinfo import DebugSectionDescriptor, DwarfConfig, DWARFInfo
 
 from wavelane.codeobj.function import Frame, Stack
-from wavelane.codeobj.sections import Elf, UnreadableCodeError
+from wavelane.codeobj.sections import Elf
 from wavelane.codeobj.unpack import unpack
+from wavelane.diagnostics import FormatError
 
 _Entry = Any
 """A debugging information entry of pyelftools."""
@@ -68,7 +69,7 @@ class DebugInfo:
             units = map(self._units.at, addresses)
             return [u.stack_at(a) if u else () for u, a in zip(units, addresses, strict=True)]
         except Exception as error:  # On damaged files pyelftools raises more than its own errors.
-            raise UnreadableCodeError(str(error)[:200] or type(error).__name__) from error
+            raise FormatError(str(error)[:200] or type(error).__name__) from error
 
     @functools.cached_property
     def _units(self) -> _Spans:

@@ -9,7 +9,8 @@ import numpy as np
 
 from wavelane import isa
 from wavelane.codeobj.function import Function
-from wavelane.codeobj.sections import EM_AMDGPU, Elf, UnreadableCodeError
+from wavelane.codeobj.sections import EM_AMDGPU, Elf
+from wavelane.diagnostics import FormatError
 from wavelane.model import Ints, ints
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ class _Index:
 class CodeObject:
     """A file that is opened only when something is asked of it.
 
-    All but `name` can raise `UnreadableCodeError`.
+    All but `name` can raise `FormatError`.
     """
 
     name: str
@@ -72,7 +73,7 @@ class CodeObject:
         try:
             return self.source if isinstance(self.source, bytes) else self.source.read_bytes()
         except OSError as error:
-            raise UnreadableCodeError(error.strerror) from error
+            raise FormatError(error.strerror) from error
 
     @property
     def target(self) -> str | None:
@@ -117,13 +118,13 @@ class CodeObject:
     def _disassemble(self, row: int, code_object_id: int) -> Function:
         index = self._index
         if self.target is None or not isa.supports(self.target):
-            raise UnreadableCodeError(f"no instruction table for {self.target or 'its target'}")
+            raise FormatError(f"no instruction table for {self.target or 'its target'}")
         if index.size_bytes[row] > MAX_FUNCTION_BYTES:
-            raise UnreadableCodeError(f"a function is over {MAX_FUNCTION_BYTES >> 20} MiB long")
+            raise FormatError(f"a function is over {MAX_FUNCTION_BYTES >> 20} MiB long")
         code = self.image[index.offset[row] : index.offset[row] + index.size_bytes[row]]
         listing = isa.disassemble(code, self.target)
         if not len(listing.offsets):
-            raise UnreadableCodeError("a function holds no instruction")
+            raise FormatError("a function holds no instruction")
         addresses = index.start[row] + listing.offsets
         return Function(self._symbol(row), code_object_id, addresses, listing.texts)
 
@@ -140,24 +141,24 @@ class CodeObject:
     def _index(self) -> _Index:
         try:
             return _read_index(Elf(self.image))
-        except UnreadableCodeError:
+        except FormatError:
             if self.stated_text is None:
                 raise
         symbol, address, offset, size_bytes = self.stated_text
         if offset + size_bytes > len(self.image):
-            raise UnreadableCodeError("it is shorter than its description says")
+            raise FormatError("it is shorter than its description says")
         start, size, at, name = ints([[address], [size_bytes], [offset], [0]])
         return _Index(None, start, size, at, name, symbol.encode() + bytes(1), address + size_bytes)
 
 
 def _read_index(elf: Elf) -> _Index:
     if elf.machine != EM_AMDGPU:
-        raise UnreadableCodeError("it is an ELF file, but not for an AMD GPU")
+        raise FormatError("it is an ELF file, but not for an AMD GPU")
     sections = elf.sections
     tables = {section.type: section for section in sections}
     table = tables.get(_SHT_SYMTAB) or tables.get(_SHT_DYNSYM)
     if table is None or table.link >= len(sections):
-        raise UnreadableCodeError("it has no symbols")
+        raise FormatError("it has no symbols")
     symbols = np.frombuffer(elf.data(table), _SYMBOL, table.size_bytes // _SYMBOL.itemsize)
     address, offset, size = ints([(s.address, s.offset, s.size_bytes) for s in sections]).T
     is_code = np.array([bool(s.flags & _SHF_EXECINSTR) for s in sections])

@@ -6,7 +6,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from wavelane.codeobj.elf import CodeObject
-from wavelane.codeobj.sections import UnreadableCodeError
+from wavelane.diagnostics import FormatError
 from wavelane.paths import without_folders
 
 _SECTION = ".sqtt_funcmap"
@@ -47,7 +47,7 @@ def read_funcmap(code: CodeObject) -> Funcmap | None:
     """None without the section. A file that cannot be read is reported by its `Library`."""
     try:
         rows = code.section(_SECTION)
-    except UnreadableCodeError:
+    except FormatError:
         return None
     return parse_funcmap(rows.decode("utf-8", "replace")) if rows else None
 

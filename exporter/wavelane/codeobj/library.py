@@ -13,8 +13,7 @@ from wavelane.codeobj.elf import CodeObject
 from wavelane.codeobj.function import PRELOAD_HEADER_BYTES, Function, Stack
 from wavelane.codeobj.gpu import generation_of
 from wavelane.codeobj.names import full_name, function_name
-from wavelane.codeobj.sections import UnreadableCodeError
-from wavelane.diagnostics import Diagnostics, Problem
+from wavelane.diagnostics import Diagnostics, FormatError, Problem
 from wavelane.model import Ints
 
 _PAGE_BYTES = 4096
@@ -114,7 +113,7 @@ class Library:
         if code := self._object_entered_at(code_object_id, address):
             try:
                 return code.function_at(address, code_object_id)
-            except UnreadableCodeError as error:
+            except FormatError as error:
                 self._reject(code, problems.UNREADABLE_CODE, str(error))
         listed = self._listed(code_object_id, address)
         return listed if listed and listed.is_whole else None
@@ -205,7 +204,7 @@ class Library:
             return []
         try:
             stacks = code.debug_info.stacks_at(addresses)
-        except UnreadableCodeError as error:
+        except FormatError as error:
             self._without_lines.add(code)
             self._diagnostics.add(problems.DAMAGED_DEBUG_INFO, code.name, detail=str(error))
             return []
@@ -221,7 +220,7 @@ class Library:
             self._is_usable[code] = True
             try:
                 generation = generation_of(code.target or "")
-            except UnreadableCodeError as error:
+            except FormatError as error:
                 self._reject(code, problems.UNREADABLE_CODE, str(error))
             else:
                 if generation and self._generation not in (None, generation):

@@ -7,6 +7,8 @@ import mmap
 import struct
 from typing import NamedTuple
 
+from wavelane.diagnostics import FormatError
+
 ELF_MAGIC = b"\x7fELF"
 EM_AMDGPU = 224
 Image = bytes | mmap.mmap
@@ -15,10 +17,6 @@ _IDENTITY = ELF_MAGIC + b"\x02\x01"
 _HEADER = struct.Struct("<16xHH20xQI6xHHH")
 _SECTION = struct.Struct("<IIQQQQI20x")
 _SHT_NOBITS = 8
-
-
-class UnreadableCodeError(Exception):
-    """The file holds no code that wavelane can use. The message says why."""
 
 
 class Section(NamedTuple):
@@ -34,17 +32,17 @@ class Section(NamedTuple):
 class Elf:
     def __init__(self, image: Image) -> None:
         if len(image) < _HEADER.size or image[: len(_IDENTITY)] != _IDENTITY:
-            raise UnreadableCodeError("it is no 64-bit ELF file")
+            raise FormatError("it is no 64-bit ELF file")
         self._image = image
         self.type, self.machine, start, self.flags, step, count, names = _HEADER.unpack_from(image)
         if step != _SECTION.size or names >= count or start + step * count > len(image):
-            raise UnreadableCodeError("its section table is missing or cut short")
+            raise FormatError("its section table is missing or cut short")
         rows = _SECTION.iter_unpack(image[start : start + step * count])
         self.sections = [Section(*row) for row in rows]
         for section in self.sections:
             in_file = 0 if section.type == _SHT_NOBITS else section.size_bytes
             if section.offset + in_file > len(image) or section.address + section.size_bytes >> 48:
-                raise UnreadableCodeError("a section lies outside the file")
+                raise FormatError("a section lies outside the file")
         self._names = self.data(self.sections[names])
 
     def find(self, name: bytes) -> Section | None:

@@ -4,13 +4,11 @@ import io
 import zlib
 from typing import BinaryIO
 
+from wavelane.diagnostics import FormatError
+
 MAX_UNPACKED_BYTES = 2 << 30
 """Of one compressed block, and of all that is kept of one file."""
 _PIECE_BYTES = 1 << 20
-
-
-class UnpackError(Exception):
-    """The message says why, as a clause about the file."""
 
 
 def unpack(data: bytes, size_bytes: int, *, is_zstd: bool) -> bytes:
@@ -24,11 +22,11 @@ def unpack(data: bytes, size_bytes: int, *, is_zstd: bool) -> bytes:
         else:
             unpacked = zlib.decompressobj().decompress(data, size_bytes + 1)
     except (zlib.error, zstandard.ZstdError) as error:
-        raise UnpackError(f"its compressed data is damaged: {error}") from error
+        raise FormatError(f"its compressed data is damaged: {error}") from error
     except MemoryError as error:
-        raise UnpackError(f"its {size_bytes:,} bytes do not fit in memory") from error
+        raise FormatError(f"its {size_bytes:,} bytes do not fit in memory") from error
     if len(unpacked) != size_bytes:
-        raise UnpackError("its compressed data does not have the stated size")
+        raise FormatError("its compressed data does not have the stated size")
     return unpacked
 
 
@@ -46,4 +44,4 @@ def _read(frame: BinaryIO, size_bytes: int) -> bytes:
 
 def check_limit(size_bytes: int) -> None:
     if size_bytes > MAX_UNPACKED_BYTES:
-        raise UnpackError(f"it unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB, which is the limit")
+        raise FormatError(f"it unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB, which is the limit")

@@ -13,8 +13,8 @@ from wavelane.codeobj.containers import extract
 from wavelane.codeobj.elf import CodeObject, Text
 from wavelane.codeobj.gpu import Gpu
 from wavelane.codeobj.library import Library, Listing, Placement, free_id
-from wavelane.codeobj.sections import ELF_MAGIC, UnreadableCodeError
-from wavelane.diagnostics import Diagnostics, WavelaneError
+from wavelane.codeobj.sections import ELF_MAGIC
+from wavelane.diagnostics import Diagnostics, FormatError, WavelaneError
 from wavelane.readers.att.description import DescribedCode, Description, number
 from wavelane.readers.att.documents import beside
 from wavelane.readers.att.names import BufferName, parse_buffer_name, parse_code_object_name
@@ -204,7 +204,7 @@ def _parse_argument(argument: str) -> _Given:
 def _load_size(code: CodeObject) -> int:
     try:
         return code.load_size_bytes
-    except UnreadableCodeError as error:
+    except FormatError as error:
         raise WavelaneError(
             f"{code.name} cannot be placed: {error}.\nDescribe it in case.json, with its load_size."
         ) from error

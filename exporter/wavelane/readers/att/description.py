@@ -6,8 +6,8 @@ from typing import Annotated
 
 import msgspec
 
-from wavelane.diagnostics import Diagnostics, Problem, WavelaneError
-from wavelane.readers.att.documents import DocumentError, Natural, read_json
+from wavelane.diagnostics import Diagnostics, FormatError, Problem, WavelaneError
+from wavelane.readers.att.documents import Natural, read_json
 from wavelane.readers.att.names import BufferName
 from wavelane.readers.sources import File
 
@@ -80,7 +80,7 @@ def read_case(file: File) -> Description:
                 f"{file.name} has version {version}; up to {VERSION} is known.\nUpgrade wavelane."
             )
         return read_json(file.path, Description, strict=False)
-    except DocumentError as error:
+    except FormatError as error:
         raise WavelaneError(
             f"{file.name} does not describe a capture: {error}.\n"
             "Write it as UTF-8 JSON with the keys that docs/inputs.md lists."

@@ -5,12 +5,10 @@ from typing import Annotated, TypeVar
 
 import msgspec
 
+from wavelane.diagnostics import FormatError
+
 Document = TypeVar("Document")
 Natural = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
-
-
-class DocumentError(Exception):
-    """The message says what is wrong with the file, and where in it."""
 
 
 def read_json(path: Path, shape: type[Document], *, strict: bool = True) -> Document:
@@ -18,11 +16,11 @@ def read_json(path: Path, shape: type[Document], *, strict: bool = True) -> Docu
     try:
         return msgspec.json.decode(path.read_text("utf-8-sig"), type=shape, strict=strict)
     except OSError as error:
-        raise DocumentError(error.strerror) from error
+        raise FormatError(error.strerror) from error
     except UnicodeError as error:
-        raise DocumentError("it is not UTF-8") from error
+        raise FormatError("it is not UTF-8") from error
     except (msgspec.MsgspecError, RecursionError) as error:
-        raise DocumentError(str(error)) from error
+        raise FormatError(str(error)) from error
 
 
 def beside(path: Path, name: str) -> Path | None:

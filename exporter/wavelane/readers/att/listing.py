@@ -13,9 +13,9 @@ import numpy as np
 
 from wavelane.codeobj.function import Frame, Function, Stack
 from wavelane.codeobj.names import full_name, function_name
-from wavelane.diagnostics import Diagnostics, Problem
+from wavelane.diagnostics import Diagnostics, FormatError, Problem
 from wavelane.model import Ints, ints
-from wavelane.readers.att.documents import DocumentError, Natural, beside, read_json
+from wavelane.readers.att.documents import Natural, beside, read_json
 from wavelane.readers.sources import File
 
 LISTING_FILE, SNAPSHOTS_FILE = "code.json", "snapshots.json"
@@ -101,7 +101,7 @@ class FolderListing:
         path = beside(self._file.path, name)
         try:
             return path and read_json(path, shape)
-        except DocumentError as error:
+        except FormatError as error:
             file = self._file.sibling(self._file.path.with_name(name))
             self._diagnostics.add(UNREADABLE_LISTING, file.name, detail=str(error))
             return None

@@ -3,14 +3,8 @@
 import struct
 from collections.abc import Iterator
 
-from wavelane.readers.att.rgp.contents import (
-    Image,
-    LoaderEvent,
-    Reader,
-    RgpContents,
-    RgpError,
-    Trace,
-)
+from wavelane.diagnostics import FormatError
+from wavelane.readers.att.rgp.contents import Image, LoaderEvent, Reader, RgpContents, Trace
 
 MAGIC = b"B00P"
 _MAJOR_VERSION = 1
@@ -28,13 +22,13 @@ def read_chunked(reader: Reader) -> RgpContents:
     """The chunks before any damage are kept, and so is the start of a buffer that is cut."""
     version, at = reader.fields(_FILE, 0)
     if version != _MAJOR_VERSION:
-        raise RgpError(f"it has version {version}, and only {_MAJOR_VERSION} is known")
+        raise FormatError(f"it has version {version}, and only {_MAJOR_VERSION} is known")
     contents, descriptions, extents = RgpContents(), {}, {}
     try:
         while at < reader.size_bytes:
             kind, index, size_bytes = reader.fields(_CHUNK, at)
             if size_bytes < _CHUNK.size:
-                raise RgpError(f"there is no chunk at byte {at:,}")
+                raise FormatError(f"there is no chunk at byte {at:,}")
             if kind == _DESCRIPTION:
                 descriptions[index] = reader.fields(_DESCRIPTION_FIELDS, at)
             elif kind == _DATA:
@@ -47,7 +41,7 @@ def read_chunked(reader: Reader) -> RgpContents:
                 contents.events += _events(reader, at, size_bytes)
             reader.check(at, size_bytes)
             at += size_bytes
-    except RgpError as error:
+    except FormatError as error:
         contents.damage.append(str(error))
     for index, extent in extents.items():
         if index in descriptions:
@@ -64,13 +58,13 @@ def _images(reader: Reader, start: int, end: int) -> Iterator[Image]:
         (size_bytes,) = reader.fields(_SIZE, at)
         at += _SIZE.size + size_bytes
         if at > end or not size_bytes:
-            raise RgpError(f"the code objects at byte {start:,} are damaged")
+            raise FormatError(f"the code objects at byte {start:,} are damaged")
         yield Image(reader.read(at - size_bytes, size_bytes))
 
 
 def _events(reader: Reader, start: int, size_bytes: int) -> list[LoaderEvent]:
     step, count = reader.fields(_TABLE, start)
     if step < _EVENT.size or _TABLE.size + step * count > size_bytes:
-        raise RgpError(f"the loader events at byte {start:,} are damaged")
+        raise FormatError(f"the loader events at byte {start:,} are damaged")
     records = reader.read(start + _TABLE.size, step * count)
     return [LoaderEvent(0, *_EVENT.unpack_from(records, step * row)) for row in range(count)]

@@ -4,12 +4,10 @@ import struct
 from dataclasses import dataclass, field
 from typing import IO, Any, NamedTuple
 
+from wavelane.diagnostics import FormatError
+
 LOAD = 0
 """The type of a loader event that is no unload."""
-
-
-class RgpError(Exception):
-    """The message says what is wrong, as a clause about the file."""
 
 
 class Trace(NamedTuple):
@@ -56,7 +54,7 @@ class Reader:
 
     def check(self, offset: int, size_bytes: int) -> None:
         if min(offset, size_bytes) < 0 or offset + size_bytes > self.size_bytes:
-            raise RgpError(f"it ends at byte {self.size_bytes:,}, inside a chunk or its index")
+            raise FormatError(f"it ends at byte {self.size_bytes:,}, inside a chunk or its index")
 
     def read(self, offset: int, size_bytes: int) -> bytes:
         self.check(offset, size_bytes)

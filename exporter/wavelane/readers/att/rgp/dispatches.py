@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 
 from wavelane.capture.att.trace import Dispatch, RawEngine
 from wavelane.codeobj.gpu import Gpu
-from wavelane.codeobj.unpack import UnpackError, unpack
-from wavelane.diagnostics import Diagnostics, Problem, WavelaneError
+from wavelane.codeobj.unpack import unpack
+from wavelane.diagnostics import Diagnostics, FormatError, Problem, WavelaneError
 from wavelane.readers.att.code import CodeFinder
 from wavelane.readers.att.rgp import chunked, rdf
-from wavelane.readers.att.rgp.contents import Reader, RgpContents, RgpError, Trace
+from wavelane.readers.att.rgp.contents import Reader, RgpContents, Trace
 from wavelane.readers.att.rgp.loads import place_images
 from wavelane.readers.sources import File
 from wavelane.sqtt.header import HEADER_BYTES, recognise
@@ -63,22 +63,22 @@ def _open(file: File) -> tuple[RgpContents, list[tuple[Trace, Buffer]]]:
     buffers = []
     try:
         if (read := _container(file)) is None:
-            raise RgpError("it does not start as an .rgp file does")
+            raise FormatError("it does not start as an .rgp file does")
         with file.path.open("rb") as stream:
             contents = read(reader := Reader(stream))
             traces = [trace for trace in contents.traces if trace.size_bytes]
             if len(traces) > _MAX_ENGINES:
-                raise RgpError(f"it has over {_MAX_ENGINES:,} buffers, which is the limit")
+                raise FormatError(f"it has over {_MAX_ENGINES:,} buffers, which is the limit")
             if sum(trace.size_bytes for trace in traces) > _MAX_OVERLAP * reader.size_bytes:
-                raise RgpError("its buffers overlap")
+                raise FormatError("its buffers overlap")
             for trace in traces:
                 try:
                     buffers.append((trace, _buffer(file, reader, trace)))
-                except (RgpError, UnpackError) as error:
+                except FormatError as error:
                     contents.damage.append(f"shader engine {trace.se}: {error}")
         if not buffers:
-            raise RgpError(next(iter(contents.damage), "it holds no thread trace"))
-    except RgpError as error:
+            raise FormatError(next(iter(contents.damage), "it holds no thread trace"))
+    except FormatError as error:
         raise WavelaneError(
             f"{file.name} cannot be read: {error}.\n"
             "Copy it again, or capture it with thread tracing on a gfx9 or later GPU."
@@ -89,9 +89,9 @@ def _open(file: File) -> tuple[RgpContents, list[tuple[Trace, Buffer]]]:
 def _buffer(file: File, reader: Reader, trace: Trace) -> Buffer:
     name, data = f"{file.name}#se{trace.se}", None
     if 0 < trace.version < _GFX9_VERSION:
-        raise RgpError("the GPU is older than gfx9")
+        raise FormatError("the GPU is older than gfx9")
     if trace.se >= _MAX_ENGINES:
-        raise RgpError("no GPU has so many")
+        raise FormatError("no GPU has so many")
     if trace.unpacked_bytes is not None:
         data = unpack(
             reader.read(trace.offset, trace.size_bytes), trace.unpacked_bytes, is_zstd=True
@@ -100,7 +100,7 @@ def _buffer(file: File, reader: Reader, trace: Trace) -> Buffer:
         reader.read(trace.offset, min(trace.size_bytes, HEADER_BYTES + 1)) if data is None else data
     )
     if len(start) <= HEADER_BYTES:
-        raise RgpError("its buffer holds no token")
+        raise FormatError("its buffer holds no token")
     header = recognise(start)
     if trace.version == _GFX9_VERSION and (header is None or header.layout is not GFX9):
         # On gfx9 it is the profiler that writes a header, and graphics drivers do not.
@@ -108,7 +108,7 @@ def _buffer(file: File, reader: Reader, trace: Trace) -> Buffer:
         tokens = data or reader.read(trace.offset, trace.size_bytes)
         return Buffer.of(name, word.to_bytes(HEADER_BYTES, "little") + tokens)
     if header is None:
-        raise RgpError("its buffer has no SQTT header")
+        raise FormatError("its buffer has no SQTT header")
     if data is not None:
         return Buffer.of(name, data)
     return Buffer(name, file.path, trace.offset, trace.size_bytes, header)

@@ -10,8 +10,7 @@ import msgspec
 
 from wavelane.codeobj.elf import CodeObject
 from wavelane.codeobj.library import Placement
-from wavelane.codeobj.sections import UnreadableCodeError
-from wavelane.diagnostics import Diagnostics, Problem
+from wavelane.diagnostics import Diagnostics, FormatError, Problem
 from wavelane.readers.att.code import Code
 from wavelane.readers.att.rgp.contents import LOAD, Image, LoaderEvent
 
@@ -57,5 +56,5 @@ def _hash(image: Image) -> bytes:
 def _load_size(code: CodeObject) -> int:
     try:
         return code.load_size_bytes
-    except UnreadableCodeError:  # Placed all the same, it is reported if a wave runs in it.
+    except FormatError:  # Placed all the same, it is reported if a wave runs in it.
         return len(code.image)

@@ -3,15 +3,9 @@
 import struct
 from typing import NamedTuple
 
-from wavelane.codeobj.unpack import UnpackError, check_limit, unpack
-from wavelane.readers.att.rgp.contents import (
-    Image,
-    LoaderEvent,
-    Reader,
-    RgpContents,
-    RgpError,
-    Trace,
-)
+from wavelane.codeobj.unpack import check_limit, unpack
+from wavelane.diagnostics import FormatError
+from wavelane.readers.att.rgp.contents import Image, LoaderEvent, Reader, RgpContents, Trace
 
 MAGIC = b"AMD_RDF "
 _FILE = struct.Struct("<16xqq")  # Offset and size of the index.
@@ -59,16 +53,16 @@ def read_rdf(reader: Reader) -> RgpContents:
             check_limit(kept_bytes + chunk.memory_bytes)
             kept_bytes += chunk.memory_bytes
             _add(contents, reader, chunk)
-        except (RgpError, UnpackError) as error:
+        except FormatError as error:
             contents.damage.append(f"{chunk.name.decode()}: {error}")
     return contents
 
 
 def _check(reader: Reader, chunk: _Chunk) -> None:
     if chunk.version < _OLDEST_VERSIONS[chunk.name]:
-        raise RgpError(f"version {chunk.version} is not known")
+        raise FormatError(f"version {chunk.version} is not known")
     if chunk.compression not in (_PLAIN, _ZSTD) or chunk.unpacked_bytes < 0:
-        raise RgpError("its compression is not known")
+        raise FormatError("its compression is not known")
     reader.check(chunk.offset, chunk.size_bytes)
 
 
@@ -82,13 +76,13 @@ def _add(contents: RgpContents, reader: Reader, chunk: _Chunk) -> None:
     if chunk.name == _EVENTS and (
         len(contents.events) + chunk.memory_bytes // _EVENT.size > _MAX_EVENTS
     ):
-        raise RgpError(f"it has over {_MAX_EVENTS:,} loader events, which is the limit")
+        raise FormatError(f"it has over {_MAX_EVENTS:,} loader events, which is the limit")
     data = reader.read(chunk.offset, chunk.size_bytes)
     if chunk.compression:
         data = unpack(data, chunk.unpacked_bytes, is_zstd=True)
     if chunk.name == _CODE:
         contents.images.append(Image(data, *reader.fields(_CODE_HEADER, chunk.header_offset)))
     elif len(data) % _EVENT.size:
-        raise RgpError("it ends inside a record")
+        raise FormatError("it ends inside a record")
     else:
         contents.events += [LoaderEvent(*fields) for fields in _EVENT.iter_unpack(data)]

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import msgspec
 
 from wavelane.codeobj.gpu import generation_of
-from wavelane.diagnostics import Diagnostics, Problem, WavelaneError
+from wavelane.diagnostics import Diagnostics, FormatError, Problem, WavelaneError
 from wavelane.model import Ints
-from wavelane.readers.att.documents import DocumentError, Natural, beside, read_json
+from wavelane.readers.att.documents import Natural, beside, read_json
 from wavelane.readers.att.listing import FolderListing
 from wavelane.readers.att.ui_output.folders import OCCUPANCY_FILE
 from wavelane.readers.att.ui_output.index import Index
@@ -52,7 +52,7 @@ class Folder:
         self.name = Path(index_file.name).parent.as_posix()
         try:
             self.index = read_json(index_file.path, Index)
-        except DocumentError as error:
+        except FormatError as error:
             raise WavelaneError(
                 f"{index_file.name} is not the index of a decoded thread trace: {error}.\n"
                 "Copy the folder again, or give the .att files."
@@ -68,7 +68,7 @@ class Folder:
     def path(self, name: str) -> Path:
         if path := beside(self._file.path, name):
             return path
-        raise DocumentError("it is missing")
+        raise FormatError("it is missing")
 
     def size_bytes(self, name: str) -> int:
         path = beside(self._file.path, name)
@@ -76,10 +76,10 @@ class Folder:
 
     @contextlib.contextmanager
     def reading(self, name: str, diagnostics: Diagnostics | None = None) -> Iterator[None]:
-        """Count a file as unreadable, and leave the block, if that raises `DocumentError`."""
+        """Count a file as unreadable, and leave the block, if that raises `FormatError`."""
         try:
             yield
-        except DocumentError as error:
+        except FormatError as error:
             found = self.diagnostics if diagnostics is None else diagnostics
             found.add(UNREADABLE_DECODED, self.name, detail=f"{name}: {error}")
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from wavelane.diagnostics import Diagnostics
-from wavelane.readers.att.documents import DocumentError, beside, read_json
+from wavelane.diagnostics import Diagnostics, FormatError
+from wavelane.readers.att.documents import beside, read_json
 from wavelane.readers.att.listing import LISTING_FILE, UNREADABLE_LISTING, FolderListing
 from wavelane.readers.att.names import BufferName, parse_folder_name
 from wavelane.readers.att.targets import stated_target
@@ -72,7 +72,7 @@ class Folders:
         self._claimed.add(index.resolve())
         try:
             return read_json(index, _Counters).counter_names or []
-        except DocumentError as error:
+        except FormatError as error:
             self._diagnostics.add(UNREADABLE_LISTING, own.sibling(index).name, detail=str(error))
             return []
 

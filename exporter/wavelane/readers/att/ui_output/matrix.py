@@ -4,8 +4,8 @@ import msgspec
 import numpy as np
 
 from wavelane import jit
+from wavelane.diagnostics import FormatError
 from wavelane.model import Bytes, Ints
-from wavelane.readers.att.documents import DocumentError
 
 NULL = msgspec.Raw(b"null")
 """AMD's decoder writes it for an empty array."""
@@ -21,13 +21,13 @@ def read_matrix(array: msgspec.Raw, min_columns: int) -> Ints:
     numbers = np.empty(len(text) // 2, np.int64)
     count, columns = _parse(text, numbers)
     if count < 0 or (count and columns < min_columns):
-        raise DocumentError(f"it has an array that is not rows of {min_columns} or more integers")
+        raise FormatError(f"it has an array that is not rows of {min_columns} or more integers")
     return numbers[:count].reshape(-1, max(columns, min_columns))
 
 
 def check_range(what: str, values: Ints, stop: int) -> None:
     if values.size and not 0 <= values.min() <= values.max() < stop:
-        raise DocumentError(f"it has a {what} that is out of range")
+        raise FormatError(f"it has a {what} that is out of range")
 
 
 @jit.kernel

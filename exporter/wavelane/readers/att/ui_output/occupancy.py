@@ -9,8 +9,9 @@ import msgspec
 import numpy as np
 
 from wavelane.codeobj.function import Function
+from wavelane.diagnostics import FormatError
 from wavelane.model import Ints, Table, ints
-from wavelane.readers.att.documents import DocumentError, Natural, read_json
+from wavelane.readers.att.documents import Natural, read_json
 from wavelane.readers.att.ui_output.index import CUS, MAX_CYCLES, SIMDS, SLOTS, Cycles, Se
 from wavelane.readers.att.ui_output.matrix import NULL, check_range, read_matrix
 
@@ -74,7 +75,7 @@ class EventRecord(msgspec.Struct):
 
 
 class Occupancy:
-    """Raises `DocumentError`. With no file, no shader engine has rows.
+    """Raises `FormatError`. With no file, no shader engine has rows.
 
     A kernel that is only named, and not listed, gets code object 0 and a negative address.
     """
@@ -84,7 +85,7 @@ class Occupancy:
         names: dict[int, str] = _value(keys, "dispatches", dict[Natural, str]) or {}
         fields = _value(keys, "occupancy_fields", list[str]) or _REQUIRED
         if not set(_REQUIRED) <= set(fields):
-            raise DocumentError("its occupancy_fields lack a column")
+            raise FormatError("its occupancy_fields lack a column")
         self.event_records: dict[int, list[EventRecord] | None] = (
             _value(keys, "events", dict[Se, list[EventRecord] | None]) or {}
         )
@@ -112,7 +113,7 @@ class Occupancy:
         elif rows.shape[1] >= len(fields):
             given = {_COLUMNS.get(name, ""): ints(rows[:, at]) for at, name in enumerate(fields)}
         else:
-            raise DocumentError(f"its rows do not have {len(fields)} columns")
+            raise FormatError(f"its rows do not have {len(fields)} columns")
         for name, stop in _LIMITS.items():
             check_range(name, given[name], stop)
         given["code_object_id"], given["address"] = self._entry_columns(given["kernel"])
@@ -128,4 +129,4 @@ def _value(keys: Mapping[str, msgspec.Raw], key: str, shape: Any) -> Any:
     try:
         return msgspec.json.decode(keys.get(key, NULL), type=shape | None)
     except msgspec.MsgspecError as error:
-        raise DocumentError(f"in {key}: {error}") from error
+        raise FormatError(f"in {key}: {error}") from error

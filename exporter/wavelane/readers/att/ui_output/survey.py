@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wavelane import jit
+from wavelane.diagnostics import FormatError
 from wavelane.model import Flags, Table, ints
-from wavelane.readers.att.documents import DocumentError, read_json
+from wavelane.readers.att.documents import read_json
 from wavelane.readers.att.ui_output import stays
 from wavelane.readers.att.ui_output.folder import Folder
 from wavelane.readers.att.ui_output.index import CUS, MAX_CYCLES, SIMDS, SLOTS, ListedFile
@@ -132,7 +133,7 @@ class DecodedSurvey(Survey):
                 content = read_json(self._folder.path(name), _Rows)
                 schema = getattr(content, f"{key}_schema", None) or columns
                 if missing := sorted(set(columns) - set(schema)):
-                    raise DocumentError(f"it has no column {missing[0]}")
+                    raise FormatError(f"it has no column {missing[0]}")
                 rows = read_matrix(getattr(content, key), len(schema))
                 for column in _LIMITS.keys() & columns:
                     check_range(column, rows[:, schema.index(column)], _LIMITS[column])

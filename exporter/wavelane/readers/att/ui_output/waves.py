@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wavelane import jit
-from wavelane.diagnostics import Diagnostics
+from wavelane.diagnostics import Diagnostics, FormatError
 from wavelane.model import Ints, ints
-from wavelane.readers.att.documents import DocumentError, read_json
+from wavelane.readers.att.documents import read_json
 from wavelane.readers.att.ui_output.folder import Folder
 from wavelane.readers.att.ui_output.index import CUS, MAX_CYCLES, ListedWave
 from wavelane.readers.att.ui_output.matrix import NULL, check_range, read_matrix
@@ -36,7 +36,7 @@ class _WaveFile(msgspec.Struct):
 def stated_cu(folder: Folder, waves: Sequence[ListedWave]) -> int | None:
     """From the first file that can be read. The others are reported when they are decoded."""
     for wave in waves:
-        with contextlib.suppress(DocumentError):
+        with contextlib.suppress(FormatError):
             return read_json(folder.path(wave.name), _WaveFile).wave.cu
     return None
 
