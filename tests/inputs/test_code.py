@@ -15,7 +15,7 @@ from tests.corpus import cases
 from tests.inputs.common import parts, problems, texts, write
 from wavelane import isa
 from wavelane.codeobj import unpack
-from wavelane.codeobj.gpu import Gpu
+from wavelane.codeobj.gpu import TracedGpu
 from wavelane.codeobj.sections import Elf
 from wavelane.diagnostics import WavelaneError
 
@@ -223,13 +223,13 @@ def test_entries_of_one_generation_are_chosen_by_target_or_by_number(tmp_path, i
 @pytest.mark.parametrize(
     ("gpu", "chosen"),
     [
-        (Gpu("gfx9"), "gfx90a:xnack- gfx942 gfx9-4-generic"),
-        (Gpu("gfx9", "gfx90a"), "gfx90a:xnack-"),
-        (Gpu("gfx9", "gfx90a:xnack+"), "gfx90a:xnack+"),
-        (Gpu("gfx9", "gfx950"), "gfx9-4-generic"),
-        (Gpu("gfx12"), "gfx1201"),
-        (Gpu("mi400"), "gfx1250"),
-        (Gpu("gfx11"), ""),
+        (TracedGpu("gfx9"), "gfx90a:xnack- gfx942 gfx9-4-generic"),
+        (TracedGpu("gfx9", "gfx90a"), "gfx90a:xnack-"),
+        (TracedGpu("gfx9", "gfx90a:xnack+"), "gfx90a:xnack+"),
+        (TracedGpu("gfx9", "gfx950"), "gfx9-4-generic"),
+        (TracedGpu("gfx12"), "gfx1201"),
+        (TracedGpu("mi400"), "gfx1250"),
+        (TracedGpu("gfx11"), ""),
     ],
 )
 def test_choice_among_targets(gpu, chosen):

@@ -17,9 +17,9 @@ from tests.fuzzing import fuzz
 from tests.inputs.common import parts, write
 from wavelane import isa
 from wavelane.codeobj.containers import extract
-from wavelane.codeobj.elf import CodeObject, Text
+from wavelane.codeobj.elf import CodeObject, StatedFunction
 from wavelane.codeobj.funcmap import parse_funcmap
-from wavelane.codeobj.gpu import Gpu
+from wavelane.codeobj.gpu import TracedGpu
 from wavelane.codeobj.library import Library
 from wavelane.codeobj.names import full_name
 from wavelane.codeobj.sections import Elf
@@ -109,7 +109,7 @@ def test_instruction_words():
         rest = isa.disassemble(code[listing.offsets[row] :], family, wave64=wave64)
         assert rest.texts == listing.texts[row:]
 
-        bare = CodeObject("", code, family, Text("k", 0, 0, len(code)))
+        bare = CodeObject("", code, family, StatedFunction("k", 0, 0, len(code)))
         program = Program(Library({1: bare}, Diagnostics()), ARCHITECTURES[family].generation)
         program.locate(ints([1]), ints([0]))
         assert max(program.instructions["target"]) < len(program) == len(listing.texts)
@@ -186,7 +186,7 @@ def test_bundles(tmp_path):
             sound = generator.choice([containers.compressed(plain, *form) * 2, plain * 2, host])
             data = mutant(generator, sound)
         path = write(tmp_path, {"app": data}) / "app"
-        return list(extract("app", path, Gpu("gfx11"), None, Diagnostics()))
+        return list(extract("app", path, TracedGpu("gfx11"), None, Diagnostics()))
 
     fuzz_with(exercise)
 

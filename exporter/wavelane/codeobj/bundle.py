@@ -11,7 +11,7 @@ from wavelane.diagnostics import FormatError
 
 PLAIN_MAGIC, COMPRESSED_MAGIC = b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB"
 START_BYTES = len(PLAIN_MAGIC)
-"""So much of a file tells whether it is a container."""
+"""How much of a file's start `is_container` needs."""
 
 _COUNT, _ENTRY, _FORM = struct.Struct("<Q"), struct.Struct("<QQQ"), struct.Struct("<4xHH")
 _SIZES = {1: struct.Struct("<8xI8x"), 2: struct.Struct("<8xII8x"), 3: struct.Struct("<8xQQ8x")}
@@ -25,7 +25,7 @@ _ELF_MACHINE = slice(18, 20)
 
 
 class Entry(NamedTuple):
-    """`number` counts the AMD GPU entries of the whole file, from 1."""
+    """A code object in a bundle. `number` counts those of the whole file, from 1."""
 
     number: int
     target: str
@@ -38,14 +38,14 @@ class Entry(NamedTuple):
 
 
 def is_container(start: bytes) -> bool:
-    """Machine 0 is no host: tinygrad's hand-built code objects have it."""
+    """Whether it is a bundle or a host binary. tinygrad's code objects have ELF machine 0."""
     if start.startswith(ELF_MAGIC):
         return int.from_bytes(start[_ELF_MACHINE], "little") not in (0, EM_AMDGPU)
     return start.startswith((PLAIN_MAGIC, COMPRESSED_MAGIC))
 
 
 def bundles(image: Image) -> Iterator[list[Entry]]:
-    """One per source file that was linked in. Only one is decompressed at a time."""
+    """The entries of each source file that was linked in, decompressed one file at a time."""
     at, end = _extent(image)
     count = 0
     try:

@@ -7,13 +7,13 @@ from pathlib import Path
 from wavelane.codeobj import problems
 from wavelane.codeobj.bundle import bundles
 from wavelane.codeobj.elf import CodeObject
-from wavelane.codeobj.gpu import Gpu
+from wavelane.codeobj.gpu import TracedGpu
 from wavelane.codeobj.unpack import check_limit
 from wavelane.diagnostics import Diagnostics, FormatError
 
 
 def extract(
-    name: str, path: Path, gpu: Gpu, number: int | None, diagnostics: Diagnostics
+    name: str, path: Path, gpu: TracedGpu, number: int | None, diagnostics: Diagnostics
 ) -> Iterator[CodeObject]:
     """The entries that suit `gpu`, or only entry `number`. Those before any damage are kept."""
     targets: list[str] = []
@@ -21,10 +21,11 @@ def extract(
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as image:
         try:
             for entries in bundles(image):
-                targets += [entry.target for entry in entries]
-                suited = gpu.choose([entry.target for entry in entries])
+                built_for = [entry.target for entry in entries]
+                targets += built_for
+                suited = gpu.choose(built_for)
                 for entry in entries:
-                    if entry.target in suited if number is None else entry.number == number:
+                    if entry.number == number or (number is None and entry.target in suited):
                         kept, kept_bytes = kept + 1, kept_bytes + entry.size_bytes
                         check_limit(kept_bytes)
                         yield CodeObject(f"{name}#{entry.number}", entry.read())

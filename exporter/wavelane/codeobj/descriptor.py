@@ -2,7 +2,6 @@
 
 import functools
 import struct
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from wavelane.codeobj.elf import CodeObject
@@ -17,13 +16,13 @@ _WAVE32 = 1 << 10
 
 class Descriptor(NamedTuple):
     scratch_bytes: int
-    """Of each lane. A kernel that recurses or calls through a pointer can take more."""
+    """The scratch of each lane. Recursion, or a call through a pointer, can take more."""
     wave_size: int
     wgp_mode: bool
 
 
 def descriptor_at(code: CodeObject, address: int) -> Descriptor | None:
-    """That of the kernel whose waves start at `address`, if the file has one."""
+    """The descriptor of the kernel whose waves start at `address`, if the file has one."""
     starts = (address, address - PRELOAD_HEADER_BYTES)
     found = _by_entry(code)
     return next((found[start] for start in starts if start in found), None)
@@ -31,24 +30,21 @@ def descriptor_at(code: CodeObject, address: int) -> Descriptor | None:
 
 @functools.lru_cache(maxsize=8)
 def _by_entry(code: CodeObject) -> dict[int, Descriptor]:
-    try:
-        return dict(_descriptors(Elf(code.image)))
-    except FormatError:
-        return {}
-
-
-def _descriptors(elf: Elf) -> Iterator[tuple[int, Descriptor]]:
-    """Each aligned block of the read-only data, taken as a descriptor, with the code it points at.
+    """Each aligned block of the read-only data, taken as a descriptor, by the code it points at.
 
     Other data does not by chance hold the exact distance from itself to a kernel.
     """
+    try:
+        elf = Elf(code.image)
+    except FormatError:
+        return {}
     if (section := elf.find(b".rodata")) is None:
-        return
-    data = elf.data(section)
-    for offset in range(
-        -section.address % _LAYOUT.size, len(data) - _LAYOUT.size + 1, _LAYOUT.size
-    ):
+        return {}
+    data, found = elf.data(section), {}
+    first = -section.address % _LAYOUT.size
+    for offset in range(first, len(data) - _LAYOUT.size + 1, _LAYOUT.size):
         scratch_bytes, to_code, rsrc1, properties = _LAYOUT.unpack_from(data, offset)
         wave_size = 32 if properties & _WAVE32 else 64
         entry = section.address + offset + to_code
-        yield entry, Descriptor(scratch_bytes, wave_size, bool(rsrc1 & _WGP_MODE))
+        found[entry] = Descriptor(scratch_bytes, wave_size, bool(rsrc1 & _WGP_MODE))
+    return found

@@ -59,7 +59,7 @@ class _Spans:
 
 
 class DebugInfo:
-    """A compilation unit is parsed when an address first falls in it."""
+    """The DWARF of a code object. A compilation unit is parsed when an address first needs it."""
 
     def __init__(self, elf: Elf) -> None:
         self._elf = elf
@@ -100,7 +100,7 @@ class _Unit:
         self._name = functools.cache(_name)
 
     def extents(self) -> list[tuple[int, int]]:
-        """Where its code lies. Compilers that emit only line tables may not say."""
+        """Where the unit's code lies. Compilers that emit only line tables may not say."""
         return list(self._ranges(self._top)) or [span[:2] for span in self._line_spans]
 
     def stack_at(self, address: int) -> Stack:
@@ -142,10 +142,11 @@ class _Unit:
 
     @functools.cached_property
     def _files(self) -> dict[int, str]:
-        """DWARF 5 counts files from 0. Earlier versions count from 1, and imply folder 0."""
+        """Paths by number: from 0 in DWARF 5, and before it from 1, with folder 0 implied."""
         header, root = self._program.header, _value(self._top, "DW_AT_comp_dir", b"")
-        first = int(header.version < 5)
-        folders = [b""] * first + list(header.include_directory)
+        first, folders = 0, list(header.include_directory)
+        if header.version < 5:
+            first, folders = 1, [b"", *folders]
         paths = (posixpath.join(root, folders[f.dir_index], f.name) for f in header.file_entry)
         return {n: posixpath.normpath(_text(path)) for n, path in enumerate(paths, first)}
 

@@ -32,7 +32,7 @@ _SHT_SYMTAB, _SHT_DYNSYM = 2, 11
 _SHF_ALLOC, _SHF_EXECINSTR = 2, 4
 
 
-class Text(NamedTuple):
+class StatedFunction(NamedTuple):
     """Where the one function of a file lies, for producers whose files are not valid ELF."""
 
     symbol: str
@@ -42,7 +42,7 @@ class Text(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Index:
+class _FunctionTable:
     """Functions in order of address."""
 
     target: str | None
@@ -59,13 +59,13 @@ class _Index:
 class CodeObject:
     """A file that is opened only when something is asked of it.
 
-    All but `name` can raise `FormatError`.
+    All members but `name` can raise `FormatError`.
     """
 
     name: str
     source: Path | bytes
     stated_target: str | None = None
-    stated_text: Text | None = None
+    stated_function: StatedFunction | None = None
     _functions: dict[tuple[int, int], Function] = field(default_factory=dict, init=False)
 
     @functools.cached_property
@@ -88,14 +88,14 @@ class CodeObject:
         return self._index.load_size_bytes
 
     def section(self, name: str) -> bytes:
-        """Empty if there is none of that name."""
+        """The bytes of a section, which are empty if there is none of that name."""
         elf = self._index.elf
         found = elf.find(name.encode()) if elf else None
         return elf.data(found) if elf and found else b""
 
     @functools.cached_property
     def debug_info(self) -> "DebugInfo | None":
-        """That of an unlinked object is not used: its offsets await relocation."""
+        """The DWARF, if any. That of an unlinked object is unusable: it awaits relocation."""
         elf = self._index.elf
         if elf is None or elf.type == _ET_REL or not elf.find(b".debug_line"):
             return None
@@ -138,20 +138,21 @@ class CodeObject:
         return row if row >= 0 and address - index.start[row] < index.size_bytes[row] else None
 
     @functools.cached_property
-    def _index(self) -> _Index:
+    def _index(self) -> _FunctionTable:
         try:
             return _read_index(Elf(self.image))
         except FormatError:
-            if self.stated_text is None:
+            if self.stated_function is None:
                 raise
-        symbol, address, offset, size_bytes = self.stated_text
+        symbol, address, offset, size_bytes = self.stated_function
         if offset + size_bytes > len(self.image):
             raise FormatError("it is shorter than its description says")
         start, size, at, name = ints([[address], [size_bytes], [offset], [0]])
-        return _Index(None, start, size, at, name, symbol.encode() + bytes(1), address + size_bytes)
+        names = symbol.encode() + b"\0"
+        return _FunctionTable(None, start, size, at, name, names, address + size_bytes)
 
 
-def _read_index(elf: Elf) -> _Index:
+def _read_index(elf: Elf) -> _FunctionTable:
     if elf.machine != EM_AMDGPU:
         raise FormatError("it is an ELF file, but not for an AMD GPU")
     sections = elf.sections
@@ -173,7 +174,7 @@ def _read_index(elf: Elf) -> _Index:
     room = (address + size)[section] - start
     # Hand-written functions often have size 0: they end at the next one, or with their section.
     size_bytes = np.where(symbols["size"] > 0, symbols["size"], np.diff(start, append=2**62))
-    return _Index(
+    return _FunctionTable(
         target=isa.target_of(elf.flags),
         start=start,
         size_bytes=np.minimum(size_bytes, room),

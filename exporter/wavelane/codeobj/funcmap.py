@@ -44,7 +44,7 @@ class Funcmap:
 
 
 def read_funcmap(code: CodeObject) -> Funcmap | None:
-    """None without the section. A file that cannot be read is reported by its `Library`."""
+    """The marker names of a code object, if it has any. Its `Library` reports any damage."""
     try:
         rows = code.section(_SECTION)
     except FormatError:
@@ -53,7 +53,7 @@ def read_funcmap(code: CodeObject) -> Funcmap | None:
 
 
 def parse_funcmap(text: str) -> Funcmap:
-    """A later row for an id replaces an earlier one. Rows that make no sense are skipped."""
+    """Parse the section. A later row for an id wins, and rows that make no sense are skipped."""
     funcmap = Funcmap()
     for row in re.split(r"[\r\n\0]", text):
         if match := _NAME.fullmatch(row):

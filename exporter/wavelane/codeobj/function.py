@@ -24,7 +24,7 @@ Stack = tuple[Frame, ...]
 
 
 def without_build_paths(stacks: Collection[Stack]) -> list[Stack]:
-    """Of an absolute path, only the end remains that tells these files apart."""
+    """The stacks, with each absolute path cut down to the end that tells these files apart."""
     names = tails({frame.file for stack in stacks for frame in stack})
     if not names:
         return list(stacks)
@@ -39,7 +39,7 @@ class Function:
     """The ELF address of each instruction, in rising order."""
     texts: Sequence[str]
     sources: Sequence[Stack] = ()
-    """Per instruction, if the text came from a listing that has any."""
+    """The source lines of each instruction, if the text came from a listing that has any."""
     is_whole: bool = True
     """False for a listing with gaps or without addresses, whose branches cannot be followed."""
 

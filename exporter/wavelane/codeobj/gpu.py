@@ -7,11 +7,11 @@ from wavelane.isa.targets import family_of
 _MI400_FAMILY = "gfx1250"
 
 
-class Gpu(NamedTuple):
+class TracedGpu(NamedTuple):
     generation: str
     """The name of its token layout: gfx9 to gfx12, or mi400."""
     target: str | None = None
-    """Such as gfx942 or gfx90a:xnack+, if a file says."""
+    """Its name, such as gfx942 or gfx90a:xnack+, if a file states it."""
 
     def choose(self, targets: list[str]) -> list[str]:
         """Of the targets that one source was built for, those that this GPU may have loaded."""
@@ -25,7 +25,7 @@ class Gpu(NamedTuple):
 
 
 def generation_of(target: str) -> str | None:
-    """None for a GPU that has no instruction table."""
+    """The name of a GPU's token layout, or None if it has no instruction table."""
     family = family_of(target)
     return "mi400" if family == _MI400_FAMILY else family and family[:-2]
 

@@ -34,7 +34,7 @@ def free_id(ids: Iterable[int], placements: Iterable[Placement]) -> int:
     return max([0, *ids, *(placement.code_object_id for placement in placements)]) + 1
 
 
-class Listing(Protocol):
+class CodeListing(Protocol):
     """What AMD's decoder left of the code. It is read only if the code objects do not answer."""
 
     @property
@@ -45,7 +45,7 @@ class Listing(Protocol):
     def files(self) -> dict[str, Path]: ...
 
 
-class _Fit(NamedTuple):
+class _EntryPoint(NamedTuple):
     """A function at which a wave may have started."""
 
     code: CodeObject
@@ -75,7 +75,7 @@ class Library:
         diagnostics: Diagnostics,
         placements: Sequence[Placement] = (),
         unnumbered: Iterable[CodeObject] = (),
-        listings: Sequence[Listing] = (),
+        listings: Sequence[CodeListing] = (),
         *,
         generation: str | None = None,
         kernel: str = "",
@@ -87,12 +87,8 @@ class Library:
         self._without_lines: set[CodeObject] = set()
         self._ambiguous: set[str] = set()
 
-    def add_listing(self, listing: Listing) -> None:
-        """One that is known to be of this trace, and so comes first."""
-        self.listings.insert(0, listing)
-
     def code_object(self, code_object_id: int) -> CodeObject | None:
-        """None if it is missing or, which is reported, cannot be used."""
+        """The code object with an id. It is None if missing or unusable; the latter is reported."""
         code = self.objects.get(code_object_id)
         return code if code and self._check(code) else None
 
@@ -153,7 +149,7 @@ class Library:
         ]
         for symbol in (entry, entry - PRELOAD_HEADER_BYTES):
             if fits := [
-                _Fit(code, start, symbol - start)
+                _EntryPoint(code, start, symbol - start)
                 for code in candidates
                 for start in code.starts[(symbol - code.starts) % _PAGE_BYTES == 0].tolist()
                 if start <= symbol
@@ -166,16 +162,18 @@ class Library:
         return None
 
     def _object_entered_at(self, code_object_id: int, address: int) -> CodeObject | None:
-        """An id with no file goes to the unnumbered object in which a function starts there."""
+        """The object with an id, or else the unnumbered one in which a function starts there."""
         if code_object_id and code_object_id not in self.objects:
             for start in (address, address - PRELOAD_HEADER_BYTES):
-                if fits := [_Fit(code, start) for code in self._candidates if start in code.starts]:
+                if fits := [
+                    _EntryPoint(code, start) for code in self._candidates if start in code.starts
+                ]:
                     if fit := self._choose(fits, f"code object {code_object_id}"):
                         self.objects[code_object_id] = fit.code
                     break
         return self.code_object(code_object_id)
 
-    def _choose(self, fits: list[_Fit], place: str) -> _Fit | None:
+    def _choose(self, fits: list[_EntryPoint], place: str) -> _EntryPoint | None:
         fits = [fit for fit in fits if fit.kernel == self._kernel] or fits
         if len(fits) == 1:
             return fits[0]
@@ -187,7 +185,7 @@ class Library:
 
     @functools.cached_property
     def _candidates(self) -> list[CodeObject]:
-        """Copies of one object count once."""
+        """The usable objects that have no id yet. Copies of one object count once."""
         unnumbered = [code for code in self._unnumbered if code not in self.objects.values()]
         return list({code.image: code for code in unnumbered if self._check(code)}.values())
 
@@ -199,7 +197,7 @@ class Library:
         return next((f for f in self._listed_functions if f.holds(code_object_id, address)), None)
 
     def _debug_stacks(self, code: CodeObject, addresses: list[int]) -> list[Stack]:
-        """No stacks at all if `code` has no usable debug information."""
+        """The stack of each address, or an empty list if `code` has no usable DWARF."""
         if code.debug_info is None or code in self._without_lines:
             return []
         try:

@@ -48,7 +48,7 @@ class _Short(NamedTuple):
 
 
 class ShortNames:
-    """Call it with a full name. `full_names` may be a function, which is called on first use."""
+    """A function from a full name to a short one. `full_names` can be lazy, as a function."""
 
     def __init__(self, full_names: Iterable[str] | Callable[[], Iterable[str]] = ()) -> None:
         self._full_names = full_names
@@ -131,7 +131,7 @@ def _stem(name: str) -> _Short:
 
 
 def _told_apart(stem: _Short, names: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """Each of the names with a short one. Those can still be equal."""
+    """Pair each of the names that share a stem with a short name. Those can still be equal."""
     spelled = [_with_arguments(name) for name in names]
     if len(names) > 1 and all(spelled) and len(set(spelled)) == len(names):
         yield from zip(names, spelled, strict=True)
@@ -179,7 +179,7 @@ def _is_telling(word: str) -> bool:
 
 
 def _with_arguments(name: str) -> str:
-    """Such as `gemm<128, float>`. Empty unless the template's arguments are plain and brief."""
+    """A name like `gemm<128, float>`, or "" unless the template arguments are plain and brief."""
     function, arguments, _ = signature_of(name)
     # Of a function that is passed as an argument, the name is enough.
     text = ", ".join(" ".join(_words(it)[: 1 if "&" in it else None]) for it in arguments)
@@ -203,7 +203,7 @@ def _hashed(name: str) -> str:
 
 
 def _clipped(text: str, most: int = MAX_SHORT_NAME) -> str:
-    """The end stays, since numbers and distinguishing words stand there."""
+    """Shorten a name in its middle, since numbers and distinguishing words stand at its end."""
     return text if len(text) <= most else f"{text[: most - _KEPT_END - 1]}…{text[-_KEPT_END:]}"
 
 

@@ -16,7 +16,7 @@ _INTEGER_SUFFIX = re.compile(r"(?<=\d)[ul]{1,3}\b")
 
 class Signature(NamedTuple):
     function: str
-    """Without namespaces. A name that is not C++ is all here."""
+    """The function's name without namespaces, or the whole of a name that is not C++."""
     arguments: tuple[str, ...] = ()
     """The arguments of the template."""
     parameters: str = ""
@@ -24,7 +24,7 @@ class Signature(NamedTuple):
 
 @functools.lru_cache(maxsize=1 << 14)
 def signature_of(name: str) -> Signature:
-    """The function is the last name outside all brackets: a return type comes before it."""
+    """Split a name. Its function is the last word outside all brackets, after any return type."""
     if mangled := _MANGLED_START.match(name):
         return _from_mangled(name, mangled.end())
     text = _ANONYMOUS.sub("", name)
@@ -68,7 +68,7 @@ def _from_mangled(symbol: str, at: int) -> Signature:
 
 @functools.lru_cache(maxsize=1 << 14)
 def name_key(name: str) -> str:
-    """Equal for the names that different demanglers give one kernel.
+    """A key that is equal for the names that different demanglers give one kernel.
 
     They differ in spaces, parentheses and the suffixes of integers. GNU's writes the second lambda
     of a scope as `{lambda(int)#2}`, and LLVM's as `'lambda0'(int)`.

@@ -7,12 +7,12 @@ from typing import BinaryIO
 from wavelane.diagnostics import FormatError
 
 MAX_UNPACKED_BYTES = 2 << 30
-"""Of one compressed block, and of all that is kept of one file."""
+"""The limit for one compressed block, and for all that is kept of one file."""
 _PIECE_BYTES = 1 << 20
 
 
 def unpack(data: bytes, size_bytes: int, *, is_zstd: bool) -> bytes:
-    """`data`, which its container says to be zstd or zlib and to hold `size_bytes`."""
+    """Decompress `data`, which its container says to be zstd or zlib and to hold `size_bytes`."""
     import zstandard
 
     check_limit(size_bytes)
@@ -31,9 +31,10 @@ def unpack(data: bytes, size_bytes: int, *, is_zstd: bool) -> bytes:
 
 
 def _read(frame: BinaryIO, size_bytes: int) -> bytes:
-    """One byte more if there is one. A read takes all the memory that it asks for.
+    """Read `size_bytes`, and one byte more if there is one.
 
-    The last piece asks for that byte, since a further read would trip over padding.
+    A read takes all the memory that it asks for, so this reads in pieces. The last piece asks for
+    that byte, since a further read would trip over padding.
     """
     kept = io.BytesIO()
     while (left := size_bytes - kept.tell()) > 0:

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from wavelane.codeobj import bundle
 from wavelane.codeobj.containers import extract
-from wavelane.codeobj.elf import CodeObject, Text
-from wavelane.codeobj.gpu import Gpu
-from wavelane.codeobj.library import Library, Listing, Placement, free_id
+from wavelane.codeobj.elf import CodeObject, StatedFunction
+from wavelane.codeobj.gpu import TracedGpu
+from wavelane.codeobj.library import CodeListing, Library, Placement, free_id
 from wavelane.codeobj.sections import ELF_MAGIC
 from wavelane.diagnostics import Diagnostics, FormatError, WavelaneError
 from wavelane.readers.att.description import DescribedCode, Description, number
@@ -76,7 +76,12 @@ class CodeFinder:
         self._unpack = functools.cache(self._objects_in)
 
     def beside(
-        self, buffer: File, name: BufferName, description: Description, own_id: int | None, gpu: Gpu
+        self,
+        buffer: File,
+        name: BufferName,
+        description: Description,
+        own_id: int | None,
+        gpu: TracedGpu,
     ) -> Code:
         """`own_id` is the code object of the dispatch: where addresses were reused, it wins."""
         files, prefix = self._code_files(buffer), self._prefix(buffer, name)
@@ -87,7 +92,7 @@ class CodeFinder:
         return code
 
     def library(
-        self, code: Code, gpu: Gpu, kernel: str = "", listings: Sequence[Listing] = ()
+        self, code: Code, gpu: TracedGpu, kernel: str = "", listings: Sequence[CodeListing] = ()
     ) -> Library:
         """Complete `code` with what the user named. That is preferred to files merely found."""
         given = [found for it in self._given for found in self._add_given(code, it, gpu)]
@@ -129,25 +134,27 @@ class CodeFinder:
             if name and name.prefix == prefix
         }
 
-    def _unnumbered(self, files: Sequence[File], gpu: Gpu) -> Iterator[CodeObject]:
+    def _unnumbered(self, files: Sequence[File], gpu: TracedGpu) -> Iterator[CodeObject]:
         loose = (file for file in files if not parse_code_object_name(file.path.name))
         return itertools.chain.from_iterable(
             self._unpack(file, gpu, None) for file in loose if is_code_object(file)
         )
 
-    def _add_described(self, code: Code, entry: DescribedCode, buffer: File, gpu: Gpu) -> None:
+    def _add_described(
+        self, code: Code, entry: DescribedCode, buffer: File, gpu: TracedGpu
+    ) -> None:
         if path := beside(buffer.path, entry.file):
             found = self._unpack(buffer.sibling(path), gpu, None)
             if len(found) == 1:
                 code.objects[entry.id] = found[0]
             if len(found) == 1 and entry.text_size:
                 extent = map(number, (entry.text_vaddr, entry.text_offset, entry.text_size))
-                found[0].stated_text = Text(entry.kernel, *extent)
+                found[0].stated_function = StatedFunction(entry.kernel, *extent)
         if entry.load_base is not None and (entry.load_size or entry.id in code.objects):
             size_bytes = number(entry.load_size or _load_size(code.objects[entry.id]))
             code.placements.append(Placement(entry.id, number(entry.load_base), size_bytes))
 
-    def _add_given(self, code: Code, given: _Given, gpu: Gpu) -> list[CodeObject]:
+    def _add_given(self, code: Code, given: _Given, gpu: TracedGpu) -> list[CodeObject]:
         """Return the objects whose id is left open."""
         found = self._unpack(given.file, gpu, given.entry)
         if len(found) > 1 and given.base is not None:
@@ -168,7 +175,7 @@ class CodeFinder:
         code.objects[id_] = found[0]
         return []
 
-    def _objects_in(self, file: File, gpu: Gpu, entry: int | None) -> list[CodeObject]:
+    def _objects_in(self, file: File, gpu: TracedGpu, entry: int | None) -> list[CodeObject]:
         if bundle.is_container(file.start(bundle.START_BYTES)):
             return list(extract(file.name, file.path, gpu, entry, self._diagnostics))
         return [self._open(file, gpu.target)]

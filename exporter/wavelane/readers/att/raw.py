@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from wavelane.capture.att.trace import Dispatch, RawEngine
-from wavelane.codeobj.gpu import Gpu
+from wavelane.codeobj.gpu import TracedGpu
 from wavelane.diagnostics import Diagnostics, WavelaneError
 from wavelane.readers.att.code import CodeFinder
 from wavelane.readers.att.description import (
@@ -45,7 +45,9 @@ class RawDispatches:
         if key not in self._dispatches:
             agents = beside(file.path, f"{name.prefix}_{AGENTS_SUFFIX}")
             target = (description.target or "").lower() or self._target(agents)
-            gpu = Gpu(header.layout.name, target or ("gfx950" if header.says_gfx950 else None))
+            gpu = TracedGpu(
+                header.layout.name, target or ("gfx950" if header.says_gfx950 else None)
+            )
             code = self._code.beside(file, name, description, described.code_object_id, gpu)
             listings = self._folders.listings_for(file, written)
             self._dispatches[key] = Dispatch(

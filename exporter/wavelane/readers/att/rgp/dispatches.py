@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from wavelane.capture.att.trace import Dispatch, RawEngine
-from wavelane.codeobj.gpu import Gpu
+from wavelane.codeobj.gpu import TracedGpu
 from wavelane.codeobj.unpack import unpack
 from wavelane.diagnostics import Diagnostics, FormatError, Problem, WavelaneError
 from wavelane.readers.att.code import CodeFinder
@@ -52,7 +52,7 @@ def read_rgp(
             # An object is stored once, however many GPUs load it.
             events = [event for event in contents.events if not several or event.gpu == trace.gpu]
             code = place_images(file.name, contents.images, events, diagnostics)
-            library = finder.library(code, Gpu(buffer.header.layout.name))
+            library = finder.library(code, TracedGpu(buffer.header.layout.name))
             dispatches[key] = Dispatch(file.name, trace.gpu if several else None, None, library)
         dispatch = dispatches[key]
         dispatch.engines.append(RawEngine(next(numbers), trace.se, buffer, dispatch, diagnostics))

@@ -136,7 +136,7 @@ def read_folder(
     if twins := [dispatch for dispatch in raw if _is_same(folder, dispatch)]:
         for twin in twins:
             twin.counter_names = twin.counter_names or folder.index.counter_names or ()
-            twin.library.add_listing(listing)
+            twin.library.listings.insert(0, listing)  # It is known to be of this trace.
         return []
     if name is None or name.dispatch is None:
         name = _described(index_file, name, diagnostics)
