@@ -45,7 +45,7 @@ class CodeListing(Protocol):
     def files(self) -> dict[str, Path]: ...
 
 
-class _EntryPoint(NamedTuple):
+class _Match(NamedTuple):
     """A function at which a wave may have started."""
 
     code: CodeObject
@@ -149,7 +149,7 @@ class Library:
         ]
         for symbol in (entry, entry - PRELOAD_HEADER_BYTES):
             if fits := [
-                _EntryPoint(code, start, symbol - start)
+                _Match(code, start, symbol - start)
                 for code in candidates
                 for start in code.starts[(symbol - code.starts) % _PAGE_BYTES == 0].tolist()
                 if start <= symbol
@@ -165,15 +165,13 @@ class Library:
         """The object with an id, or else the unnumbered one in which a function starts there."""
         if code_object_id and code_object_id not in self.objects:
             for start in (address, address - PRELOAD_HEADER_BYTES):
-                if fits := [
-                    _EntryPoint(code, start) for code in self._candidates if start in code.starts
-                ]:
+                if fits := [_Match(it, start) for it in self._candidates if start in it.starts]:
                     if fit := self._choose(fits, f"code object {code_object_id}"):
                         self.objects[code_object_id] = fit.code
                     break
         return self.code_object(code_object_id)
 
-    def _choose(self, fits: list[_EntryPoint], place: str) -> _EntryPoint | None:
+    def _choose(self, fits: list[_Match], place: str) -> _Match | None:
         fits = [fit for fit in fits if fit.kernel == self._kernel] or fits
         if len(fits) == 1:
             return fits[0]

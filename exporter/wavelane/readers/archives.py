@@ -1,7 +1,6 @@
 """Unpack zip and tar archives into a folder, within limits."""
 
 import contextlib
-import errno
 import functools
 import shutil
 import tarfile
@@ -11,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple, Self
 
 from wavelane.diagnostics import WavelaneError
-from wavelane.output import OutputError
+from wavelane.output import NO_ROOM, OutputError
 
 _MAX_UNPACKED_BYTES = 64 << 30
 MAX_FILES = 1_000_000
@@ -19,7 +18,6 @@ _MAX_LEVELS, _MAX_PATH = 64, 4096
 _MAX_HEADER_BYTES = 1 << 20
 _MAX_PADDING_BYTES = 64 << 20
 _PEEK_FILES, _PEEK_BYTES = 10_000, 64 << 20
-NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _ZIP_MAGIC = b"PK\x03\x04"
 _TAR_HEADERS = (
     tarfile.GNUTYPE_LONGNAME,
@@ -34,11 +32,11 @@ class _Member(NamedTuple):
     name: str
     size_bytes: int
     open: Callable[[], IO[bytes] | None] | None
-    """None for a folder, a link or a device."""
+    """Opens a regular file. It is None for a folder, a link or a device."""
 
 
-class _LimitError(Exception):
-    """The message is a clause about the archive."""
+class _RefusedError(Exception):
+    """An archive is refused. The message follows its name."""
 
 
 class _TarEntry(tarfile.TarInfo):
@@ -55,7 +53,7 @@ class _TarEntry(tarfile.TarInfo):
     def _proc_member(self, archive: tarfile.TarFile) -> Any:
         """`tarfile` reads a long name into memory whatever its size. This is its hook for that."""
         if self.type in _TAR_HEADERS and self.size > _MAX_HEADER_BYTES:
-            raise _LimitError(f"has a name or header of over {_MAX_HEADER_BYTES >> 20} MiB")
+            raise _RefusedError(f"has a name or header of over {_MAX_HEADER_BYTES >> 20} MiB")
         return super()._proc_member(archive)  # type: ignore[misc]
 
 
@@ -67,7 +65,7 @@ def unpack_if_archive(name: str, path: Path, make_folder: Callable[[], Path]) ->
         if not is_zip and not _is_tar(path):
             return None
         (_unpack_zip if is_zip else _unpack_tar)(path, folder := make_folder())
-    except _LimitError as error:
+    except _RefusedError as error:
         raise WavelaneError(
             f"{name} {error}.\nUnpack the part that you need, and name that folder."
         ) from error
@@ -106,7 +104,7 @@ def place(folder: Path, name: str) -> Path:
 
 
 def _parts(name: str) -> list[str]:
-    """Windows reads `.. ` as `..`."""
+    """The parts of a path that lead downwards. Windows reads `.. ` as `..`."""
     parts = PurePosixPath(name.replace("\\", "/").replace(":", "_")).parts
     return [part for part in parts if part.strip("./ ")]
 
@@ -121,7 +119,7 @@ def _is_tar(path: Path) -> bool:
 
 
 def _unpack_zip(path: Path, folder: Path) -> None:
-    """Its index is checked to the end before anything is written."""
+    """Check the whole index of a zip archive, and only then unpack it."""
     with zipfile.ZipFile(path) as archive:
         members = (
             _Member(
@@ -140,7 +138,7 @@ def _unpack_tar(path: Path, folder: Path) -> None:
         # The checksum of a compressed stream is tested only when its end is read.
         padding = archive.fileobj.read(_MAX_PADDING_BYTES)
         if len(padding) == _MAX_PADDING_BYTES or padding.strip(b"\0"):
-            raise _LimitError("goes on after its end, as when archives are joined or damaged")
+            raise _RefusedError("goes on after its end, as when archives are joined or damaged")
 
 
 def _tar_members(archive: tarfile.TarFile) -> Iterator[_Member]:
@@ -154,11 +152,11 @@ def _checked(members: Iterable[_Member]) -> Iterator[_Member]:
     total = 0
     for count, member in enumerate(members):
         if (total := total + member.size_bytes) > _MAX_UNPACKED_BYTES or count >= MAX_FILES:
-            raise _LimitError(
+            raise _RefusedError(
                 f"unpacks to over {_MAX_UNPACKED_BYTES >> 30} GiB or {MAX_FILES:,} files"
             )
         if len(member.name) > _MAX_PATH or len(_parts(member.name)) > _MAX_LEVELS:
-            raise _LimitError(
+            raise _RefusedError(
                 f"has a path of over {_MAX_LEVELS} levels or {_MAX_PATH:,} characters"
             )
         yield member

@@ -23,7 +23,7 @@ def refuse_capture(path: Path) -> None:
 
 
 def _is_capture(path: Path) -> bool:
-    """A damaged capture counts, since it may be the only one. So does an archive, unopened."""
+    """Whether it is a capture or any archive. A damaged one counts: it may be the only one."""
     if any(Path(f"{path}{suffix}").exists() for suffix in JOURNALS):
         return True
     if not path.stat().st_size:

@@ -24,7 +24,7 @@ _SUFFIXES = (".att", ".rgp", ".db")
 
 
 def note_unopened(sources: Sources, diagnostics: Diagnostics) -> None:
-    """Only an archive that the user named is unpacked, and only API traces may be gzipped."""
+    """Warn of broken links and packed files. Only named archives and gzipped API traces open."""
     for file in sources.files:
         if not file.named and (step := _how_to_open(file.path)):
             diagnostics.add(NOT_UNPACKED, file.name, detail=step)
@@ -46,7 +46,7 @@ def _is_profilers_name(name: str) -> bool:
 
 
 def _how_to_open(path: Path) -> str | None:
-    """None for a file that is not packed, holds no capture, or is unpacked beside itself."""
+    """The advice for a packed capture. There is none if it lies unpacked beside itself."""
     if archive := _ARCHIVE.fullmatch(path.name):
         places = path.parent, path.parent / archive[1]
         names, is_complete = member_names(path)

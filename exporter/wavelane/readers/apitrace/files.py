@@ -18,8 +18,7 @@ from isal import igzip, isal_zlib
 
 from wavelane.capture.apitrace import limits
 from wavelane.capture.apitrace.stored.rocpd_schema import JOURNALS
-from wavelane.output import OutputError
-from wavelane.readers.archives import NO_ROOM
+from wavelane.output import NO_ROOM, OutputError
 
 _INFLATE_ERROR = cast(type[Exception], isal_zlib.error)
 READ_ERRORS = (OSError, EOFError, _INFLATE_ERROR, zlib.error, sqlite3.Error)

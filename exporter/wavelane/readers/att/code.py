@@ -15,7 +15,7 @@ from wavelane.codeobj.gpu import TracedGpu
 from wavelane.codeobj.library import CodeListing, Library, Placement, free_id
 from wavelane.codeobj.sections import ELF_MAGIC
 from wavelane.diagnostics import Diagnostics, FormatError, WavelaneError
-from wavelane.readers.att.description import DescribedCode, Description, number
+from wavelane.readers.att.description import DescribedCode, number
 from wavelane.readers.att.documents import beside
 from wavelane.readers.att.names import BufferName, parse_buffer_name, parse_code_object_name
 from wavelane.readers.sources import File
@@ -37,7 +37,7 @@ class _Given(NamedTuple):
 
 @dataclass
 class Code:
-    """The makings of a `Library`."""
+    """The code objects of a dispatch and their addresses, before they become a `Library`."""
 
     objects: dict[int, CodeObject] = field(default_factory=dict)
     placements: list[Placement] = field(default_factory=list)
@@ -76,17 +76,12 @@ class CodeFinder:
         self._unpack = functools.cache(self._objects_in)
 
     def beside(
-        self,
-        buffer: File,
-        name: BufferName,
-        description: Description,
-        own_id: int | None,
-        gpu: TracedGpu,
+        self, buffer: File, name: BufferName, described: Iterable[DescribedCode], gpu: TracedGpu
     ) -> Code:
-        """`own_id` is the code object of the dispatch: where addresses were reused, it wins."""
+        """The code beside a buffer. At a reused address, the last of `described` wins."""
         files, prefix = self._code_files(buffer), self._prefix(buffer, name)
         code = Code(self._of_process([*self._borrowed(prefix), *files], prefix))
-        for entry in sorted(description.code_objects, key=lambda entry: entry.id == own_id):
+        for entry in described:
             self._add_described(code, entry, buffer, gpu)
         code.unnumbered = self._unnumbered(files, gpu)
         return code
@@ -114,7 +109,7 @@ class CodeFinder:
         return self._folders[folder]
 
     def _prefix(self, buffer: File, name: BufferName) -> str:
-        """A buffer whose name has none belongs to the only process with code beside it."""
+        """The prefix in a buffer's name, or else that of the only process with code beside it."""
         if name.names_process:
             return name.prefix
         names = (parse_code_object_name(file.path.name) for file in self._code_files(buffer))
@@ -147,15 +142,15 @@ class CodeFinder:
             found = self._unpack(buffer.sibling(path), gpu, None)
             if len(found) == 1:
                 code.objects[entry.id] = found[0]
-            if len(found) == 1 and entry.text_size:
-                extent = map(number, (entry.text_vaddr, entry.text_offset, entry.text_size))
-                found[0].stated_function = StatedFunction(entry.kernel, *extent)
+                if entry.text_size:
+                    extent = map(number, (entry.text_vaddr, entry.text_offset, entry.text_size))
+                    found[0].stated_function = StatedFunction(entry.kernel, *extent)
         if entry.load_base is not None and (entry.load_size or entry.id in code.objects):
             size_bytes = number(entry.load_size or _load_size(code.objects[entry.id]))
             code.placements.append(Placement(entry.id, number(entry.load_base), size_bytes))
 
     def _add_given(self, code: Code, given: _Given, gpu: TracedGpu) -> list[CodeObject]:
-        """Return the objects whose id is left open."""
+        """Add what the user named to `code`. Return the objects whose id is left open."""
         found = self._unpack(given.file, gpu, given.entry)
         if len(found) > 1 and given.base is not None:
             raise WavelaneError(

@@ -11,12 +11,13 @@ from wavelane.sqtt.header import CUS_PER_ARRAY
 
 
 def examine(dispatch: Dispatch, diagnostics: Diagnostics) -> None:
-    first = dispatch.engines[0]
-    if not any(len(engine.survey.stays["cu"]) for engine in dispatch.engines):
-        if not dispatch.traced_engines:
-            diagnostics.add(problems.NO_WAVES, first.name)
-    elif not dispatch.traced_engines:
-        diagnostics.add(problems.NO_INSTRUCTIONS, first.name, detail=remedy(dispatch.engines))
+    if dispatch.traced_engines:
+        return
+    name = dispatch.engines[0].name
+    if any(len(engine.survey.stays["cu"]) for engine in dispatch.engines):
+        diagnostics.add(problems.NO_INSTRUCTIONS, name, detail=remedy(dispatch.engines))
+    else:
+        diagnostics.add(problems.NO_WAVES, name)
 
 
 def remedy(engines: Sequence[Engine]) -> str:

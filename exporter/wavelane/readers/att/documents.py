@@ -12,7 +12,7 @@ Natural = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
 
 
 def read_json(path: Path, shape: type[Document], *, strict: bool = True) -> Document:
-    """Unless `strict`, `"1"` and `1.0` are integers too."""
+    """Decode a file as `shape`. Unless `strict`, `"1"` and `1.0` are integers too."""
     try:
         return msgspec.json.decode(path.read_text("utf-8-sig"), type=shape, strict=strict)
     except OSError as error:

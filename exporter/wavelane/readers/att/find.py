@@ -31,7 +31,7 @@ def is_buffer(file: File) -> bool:
 def find_dispatches(
     files: Sequence[File], code_objects: Sequence[str], diagnostics: Diagnostics
 ) -> list[Dispatch]:
-    """An unreadable trace is counted and left out, unless there is no other."""
+    """The dispatches of all files. An unreadable trace is counted, and raises only if alone."""
     code, folders = CodeFinder(files, code_objects, diagnostics), Folders(files, diagnostics)
     raw, failures = RawDispatches(code, folders, diagnostics), _Failures(diagnostics)
     buffers = _raw_files(files, failures)
@@ -59,7 +59,7 @@ def find_dispatches(
 
 
 def _number_regions(dispatches: Sequence[Dispatch], stated: Collection[Dispatch]) -> None:
-    """Numbers in file names can count regions only if they have no gap from 0 or 1 on."""
+    """Take the numbers in file names for those of regions, if they run gapless from 0 or 1."""
     numbers: dict[str, set[int]] = defaultdict(set)
     for dispatch in dispatches:
         written = parse_buffer_name(Path(dispatch.engines[0].name).name).dispatch
@@ -103,7 +103,7 @@ def _raw_files(files: Sequence[File], failures: _Failures) -> list[File]:
 
 
 def _is_raw(file: File) -> bool:
-    """By content if the user named the file; in a folder, only `.att` files are looked at."""
+    """Whether it is a raw buffer: by its suffix, or by its content if the user named it."""
     if file.path.suffix.lower() == ".att":
         return not is_rgp(file)
     return file.named and recognise(file.start(HEADER_BYTES)) is not None

@@ -37,7 +37,7 @@ class _Row(msgspec.Struct, array_like=True):
     address: Natural
 
 
-class _Code(msgspec.Struct):
+class _ListingFile(msgspec.Struct):
     code: list[_Row] | None
     top_n: msgspec.Raw = msgspec.Raw()
     """Only rocprofv2 writes this."""
@@ -56,12 +56,12 @@ class FolderListing:
         self._file, self._diagnostics = file, diagnostics
 
     @functools.cached_property
-    def _code(self) -> _Code:
-        return self._read(LISTING_FILE, _Code) or _Code(None)
+    def _code(self) -> _ListingFile:
+        return self._read(LISTING_FILE, _ListingFile) or _ListingFile(None)
 
     @functools.cached_property
     def is_numbered(self) -> bool:
-        """rocprofv2 writes running numbers in place of both code object and address."""
+        """Whether running numbers stand for both code object and address, as with rocprofv2."""
         rows = self._code.code or []
         return bool(rows) and (
             bool(self._code.top_n) or all(it.code_object_id == it.address for it in rows)
@@ -77,7 +77,7 @@ class FolderListing:
         return [entry.function for entry in self.entries]
 
     def source_snapshots(self) -> dict[str, Path]:
-        """Reports quote these files, so not even a link may lead out of the folder."""
+        """The copies of source files. Reports quote them, so no link may lead out of the folder."""
         tree = self._read(SNAPSHOTS_FILE, dict[str, Any] | None)
         folder, copies = self._file.path.parent.resolve(), {}
         pending: list[tuple[str, object]] = [("", tree)]
@@ -120,7 +120,7 @@ def _of_rocprofv2(rows: list[_Row]) -> list[_Row]:
 
 
 def _split(rows: list[_Row], is_numbered: bool) -> Iterator[Listed]:
-    """A row `; symbol` opens each function."""
+    """The functions of a listing, each of which a row `; symbol` opens."""
     symbol = ""
     for code_object_id, group in groupby(
         rows, lambda row: None if row.text.startswith(";") else row.code_object_id
@@ -147,7 +147,7 @@ def _function(symbol: str, code_object_id: int, rows: list[_Row], is_numbered: b
 
 
 def _stack(source: str, symbol: str) -> Stack:
-    """The listing names no inlined function, so only the outermost frame has a name."""
+    """Parse `file:line -> file:line`. A listing names only the outermost function."""
     places = filter(None, map(_PLACE.fullmatch, source.split(" -> ")))
     frames = [Frame(posixpath.normpath(place[1]), int(place[2]), "") for place in places]
     if frames:

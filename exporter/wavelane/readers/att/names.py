@@ -17,7 +17,7 @@ _CODE_OBJECT = re.compile(
 
 class BufferName(NamedTuple):
     prefix: str
-    """Shared by the files of one process; with rocprofv2, of one dispatch."""
+    """What the names of one process's files share, or with rocprofv2 those of one dispatch."""
     agent: int | None = None
     se: int | None = None
     dispatch: int | None = None
@@ -61,7 +61,7 @@ def parse_code_object_name(name: str) -> CodeObjectName | None:
 
 
 def parse_folder_name(name: str) -> BufferName | None:
-    """None for a folder of decoded files that was renamed."""
+    """What the name of a folder of decoded files says, or None if it was renamed."""
     if match := _V3_FOLDER.fullmatch(name):
         return BufferName("", int(match[1]), dispatch=int(match[2]))
     match = _V2_FOLDER.fullmatch(name)

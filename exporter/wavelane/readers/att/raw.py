@@ -45,10 +45,11 @@ class RawDispatches:
         if key not in self._dispatches:
             agents = beside(file.path, f"{name.prefix}_{AGENTS_SUFFIX}")
             target = (description.target or "").lower() or self._target(agents)
-            gpu = TracedGpu(
-                header.layout.name, target or ("gfx950" if header.says_gfx950 else None)
-            )
-            code = self._code.beside(file, name, description, described.code_object_id, gpu)
+            of_header = "gfx950" if header.says_gfx950 else None
+            gpu = TracedGpu(header.layout.name, target or of_header)
+            own_id = described.code_object_id  # It goes last, to win where addresses were reused.
+            entries = sorted(description.code_objects, key=lambda entry: entry.id == own_id)
+            code = self._code.beside(file, name, entries, gpu)
             listings = self._folders.listings_for(file, written)
             self._dispatches[key] = Dispatch(
                 process=Path(file.name).with_name(name.prefix.strip(".") or "-").as_posix(),

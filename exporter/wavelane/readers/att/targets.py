@@ -11,7 +11,7 @@ _TARGET = re.compile(rb"\bgfx[0-9a-f]+\b")
 
 
 def stated_target(paths: Iterable[Path]) -> str | None:
-    """From lists of agents or else the names of code objects, if they know one kind of GPU."""
+    """The one kind of GPU that lists of agents name, or else the names of code objects."""
     of_agents, of_code = set(), set()
     for path in paths:
         if path.name.endswith(AGENTS_SUFFIX) and path.is_file():

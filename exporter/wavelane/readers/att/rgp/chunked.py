@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterator
 
 from wavelane.diagnostics import FormatError
-from wavelane.readers.att.rgp.contents import Image, LoaderEvent, Reader, RgpContents, Trace
+from wavelane.readers.att.rgp.contents import LoaderEvent, RgpContents, RgpFile, StoredCode, Trace
 
 MAGIC = b"B00P"
 _MAJOR_VERSION = 1
@@ -18,8 +18,8 @@ _SIZE = struct.Struct("<I")
 _EVENT = struct.Struct("<I4xQ16sQ")
 
 
-def read_chunked(reader: Reader) -> RgpContents:
-    """The chunks before any damage are kept, and so is the start of a buffer that is cut."""
+def read_chunked(reader: RgpFile) -> RgpContents:
+    """Read the chunks up to any damage. The start of a buffer that is cut short is kept too."""
     version, at = reader.fields(_FILE, 0)
     if version != _MAJOR_VERSION:
         raise FormatError(f"it has version {version}, and only {_MAJOR_VERSION} is known")
@@ -52,17 +52,17 @@ def read_chunked(reader: Reader) -> RgpContents:
     return contents
 
 
-def _images(reader: Reader, start: int, end: int) -> Iterator[Image]:
+def _images(reader: RgpFile, start: int, end: int) -> Iterator[StoredCode]:
     at = start + _TABLE.size
     for _ in range(reader.fields(_TABLE, start)[1]):
         (size_bytes,) = reader.fields(_SIZE, at)
         at += _SIZE.size + size_bytes
         if at > end or not size_bytes:
             raise FormatError(f"the code objects at byte {start:,} are damaged")
-        yield Image(reader.read(at - size_bytes, size_bytes))
+        yield StoredCode(reader.read(at - size_bytes, size_bytes))
 
 
-def _events(reader: Reader, start: int, size_bytes: int) -> list[LoaderEvent]:
+def _events(reader: RgpFile, start: int, size_bytes: int) -> list[LoaderEvent]:
     step, count = reader.fields(_TABLE, start)
     if step < _EVENT.size or _TABLE.size + step * count > size_bytes:
         raise FormatError(f"the loader events at byte {start:,} are damaged")

@@ -22,7 +22,7 @@ class Trace(NamedTuple):
     unpacked_bytes: int | None = None
 
 
-class Image(NamedTuple):
+class StoredCode(NamedTuple):
     """A code object, with its hash if the container states one."""
 
     data: bytes
@@ -40,14 +40,14 @@ class LoaderEvent(NamedTuple):
 @dataclass
 class RgpContents:
     traces: list[Trace] = field(default_factory=list)
-    images: list[Image] = field(default_factory=list)
+    images: list[StoredCode] = field(default_factory=list)
     events: list[LoaderEvent] = field(default_factory=list)
     damage: list[str] = field(default_factory=list)
     """Why parts were left out."""
 
 
-class Reader:
-    """Reads that fail if the file does not hold them whole."""
+class RgpFile:
+    """An open file, whose reads fail unless it holds them whole."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream, self.size_bytes = stream, stream.seek(0, 2)

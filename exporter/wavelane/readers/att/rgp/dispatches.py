@@ -8,7 +8,7 @@ from wavelane.codeobj.unpack import unpack
 from wavelane.diagnostics import Diagnostics, FormatError, Problem, WavelaneError
 from wavelane.readers.att.code import CodeFinder
 from wavelane.readers.att.rgp import chunked, rdf
-from wavelane.readers.att.rgp.contents import Reader, RgpContents, Trace
+from wavelane.readers.att.rgp.contents import RgpContents, RgpFile, Trace
 from wavelane.readers.att.rgp.loads import place_images
 from wavelane.readers.sources import File
 from wavelane.sqtt.header import HEADER_BYTES, recognise
@@ -27,13 +27,13 @@ _GFX9_HEADER, _GFX9_CU_BIT, _GFX9_CUS = 0x11 | 4 << 13 | 0xF << 16, 20, 16
 
 
 def is_rgp(file: File) -> bool:
-    """By content if the user named the file; in a folder, only `.rgp` files are looked at."""
+    """Whether it is an RGP capture: by its suffix, or by its content if the user named it."""
     if file.path.suffix.lower() == ".rgp":
         return True
     return file.named and _container(file) is not None
 
 
-def _container(file: File) -> Callable[[Reader], RgpContents] | None:
+def _container(file: File) -> Callable[[RgpFile], RgpContents] | None:
     start = file.start(len(rdf.MAGIC))
     return next((read for magic, read in _CONTAINERS.items() if start.startswith(magic)), None)
 
@@ -41,7 +41,7 @@ def _container(file: File) -> Callable[[Reader], RgpContents] | None:
 def read_rgp(
     file: File, finder: CodeFinder, numbers: Iterator[int], diagnostics: Diagnostics
 ) -> list[Dispatch]:
-    """`numbers` gives each buffer its number in the capture."""
+    """The dispatches of a file. `numbers` gives each buffer its number in the capture."""
     contents, buffers = _open(file)
     diagnostics.add(DAMAGED_RGP, file.name, len(contents.damage), "".join(contents.damage[:1]))
     several = len({trace.gpu for trace, _ in buffers}) > 1
@@ -65,7 +65,7 @@ def _open(file: File) -> tuple[RgpContents, list[tuple[Trace, Buffer]]]:
         if (read := _container(file)) is None:
             raise FormatError("it does not start as an .rgp file does")
         with file.path.open("rb") as stream:
-            contents = read(reader := Reader(stream))
+            contents = read(reader := RgpFile(stream))
             traces = [trace for trace in contents.traces if trace.size_bytes]
             if len(traces) > _MAX_ENGINES:
                 raise FormatError(f"it has over {_MAX_ENGINES:,} buffers, which is the limit")
@@ -86,19 +86,17 @@ def _open(file: File) -> tuple[RgpContents, list[tuple[Trace, Buffer]]]:
     return contents, buffers
 
 
-def _buffer(file: File, reader: Reader, trace: Trace) -> Buffer:
+def _buffer(file: File, reader: RgpFile, trace: Trace) -> Buffer:
     name, data = f"{file.name}#se{trace.se}", None
     if 0 < trace.version < _GFX9_VERSION:
         raise FormatError("the GPU is older than gfx9")
     if trace.se >= _MAX_ENGINES:
         raise FormatError("no GPU has so many")
-    if trace.unpacked_bytes is not None:
-        data = unpack(
-            reader.read(trace.offset, trace.size_bytes), trace.unpacked_bytes, is_zstd=True
-        )
-    start = (
-        reader.read(trace.offset, min(trace.size_bytes, HEADER_BYTES + 1)) if data is None else data
-    )
+    if trace.unpacked_bytes is None:
+        start = reader.read(trace.offset, min(trace.size_bytes, HEADER_BYTES + 1))
+    else:
+        packed = reader.read(trace.offset, trace.size_bytes)
+        start = data = unpack(packed, trace.unpacked_bytes, is_zstd=True)
     if len(start) <= HEADER_BYTES:
         raise FormatError("its buffer holds no token")
     header = recognise(start)

@@ -12,7 +12,7 @@ from wavelane.codeobj.elf import CodeObject
 from wavelane.codeobj.library import Placement
 from wavelane.diagnostics import Diagnostics, FormatError, Problem
 from wavelane.readers.att.code import Code
-from wavelane.readers.att.rgp.contents import LOAD, Image, LoaderEvent
+from wavelane.readers.att.rgp.contents import LOAD, LoaderEvent, StoredCode
 
 ADDRESS_REUSED = Problem(
     "address_reused",
@@ -28,9 +28,9 @@ _PIPELINE_HASH = re.compile(
 
 
 def place_images(
-    name: str, images: Sequence[Image], events: Sequence[LoaderEvent], diagnostics: Diagnostics
+    name: str, images: Sequence[StoredCode], events: Sequence[LoaderEvent], diagnostics: Diagnostics
 ) -> Code:
-    """Objects are numbered from 1 in file order. One that no event names is placed by its entry."""
+    """Number the objects from 1, and place them. One with no event is placed later, by entry."""
     objects = {id_: CodeObject(f"{name}#{id_}", image.data) for id_, image in enumerate(images, 1)}
     ids = {_hash(image): id_ for id_, image in enumerate(images, 1)}
     placements = [
@@ -44,8 +44,8 @@ def place_images(
     return Code(objects, placements)
 
 
-def _hash(image: Image) -> bytes:
-    """Where the container states none, drivers use the pipeline's hash, and tinygrad an MD5."""
+def _hash(image: StoredCode) -> bytes:
+    """An object's stated hash, or else the pipeline's as drivers use it, or tinygrad's MD5."""
     if image.hash is not None:
         return image.hash
     if found := _PIPELINE_HASH.search(image.data):

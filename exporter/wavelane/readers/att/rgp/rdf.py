@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from wavelane.codeobj.unpack import check_limit, unpack
 from wavelane.diagnostics import FormatError
-from wavelane.readers.att.rgp.contents import Image, LoaderEvent, Reader, RgpContents, Trace
+from wavelane.readers.att.rgp.contents import LoaderEvent, RgpContents, RgpFile, StoredCode, Trace
 
 MAGIC = b"AMD_RDF "
 _FILE = struct.Struct("<16xqq")  # Offset and size of the index.
@@ -15,7 +15,7 @@ _CODE_HEADER = struct.Struct("<8x16s")  # Hash.
 _EVENT = struct.Struct("<IIQ16sQ")
 _TRACE, _CODE, _EVENTS = b"SqttData", b"CodeObject", b"COLoadEvent"
 _OLDEST_VERSIONS = {_TRACE: 4, _CODE: 2, _EVENTS: 3}
-"""The first whose layout is known. Later ones are taken to only add fields."""
+"""The first known version of each chunk. Later ones are taken to only add fields."""
 _PLAIN, _ZSTD = 0, 1
 _MAX_EVENTS = 100_000
 
@@ -42,7 +42,7 @@ class _Chunk(NamedTuple):
         return 0 if self.name == _TRACE else self.size_bytes
 
 
-def read_rdf(reader: Reader) -> RgpContents:
+def read_rdf(reader: RgpFile) -> RgpContents:
     offset, size_bytes = reader.fields(_FILE, 0)
     index = reader.read(offset, size_bytes - size_bytes % _ENTRY.size)
     chunks = [_Chunk(*entry) for entry in _ENTRY.iter_unpack(index)]
@@ -58,7 +58,7 @@ def read_rdf(reader: Reader) -> RgpContents:
     return contents
 
 
-def _check(reader: Reader, chunk: _Chunk) -> None:
+def _check(reader: RgpFile, chunk: _Chunk) -> None:
     if chunk.version < _OLDEST_VERSIONS[chunk.name]:
         raise FormatError(f"version {chunk.version} is not known")
     if chunk.compression not in (_PLAIN, _ZSTD) or chunk.unpacked_bytes < 0:
@@ -66,7 +66,7 @@ def _check(reader: Reader, chunk: _Chunk) -> None:
     reader.check(chunk.offset, chunk.size_bytes)
 
 
-def _add(contents: RgpContents, reader: Reader, chunk: _Chunk) -> None:
+def _add(contents: RgpContents, reader: RgpFile, chunk: _Chunk) -> None:
     if chunk.name == _TRACE:
         gpu, se, version, cu = reader.fields(_TRACE_HEADER, chunk.header_offset)
         unpacked_bytes = chunk.unpacked_bytes if chunk.compression else None
@@ -81,7 +81,7 @@ def _add(contents: RgpContents, reader: Reader, chunk: _Chunk) -> None:
     if chunk.compression:
         data = unpack(data, chunk.unpacked_bytes, is_zstd=True)
     if chunk.name == _CODE:
-        contents.images.append(Image(data, *reader.fields(_CODE_HEADER, chunk.header_offset)))
+        contents.images.append(StoredCode(data, *reader.fields(_CODE_HEADER, chunk.header_offset)))
     elif len(data) % _EVENT.size:
         raise FormatError("it ends inside a record")
     else:

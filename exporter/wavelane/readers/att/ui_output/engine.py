@@ -4,12 +4,9 @@ import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from wavelane import jit
 from wavelane.capture.att.trace import UNKNOWN_KERNEL, Dispatch, Engine
 from wavelane.codeobj.library import Library
 from wavelane.codeobj.names import full_name
@@ -18,36 +15,29 @@ from wavelane.readers.att.description import V2_SUFFIX, read_v2_kernel_file
 from wavelane.readers.att.documents import beside
 from wavelane.readers.att.names import BufferName, parse_folder_name
 from wavelane.readers.att.ui_output import stays
-from wavelane.readers.att.ui_output.folder import Folder
+from wavelane.readers.att.ui_output.folder import DecodedFolder
 from wavelane.readers.att.ui_output.folders import Folders, folder_name
-from wavelane.readers.att.ui_output.index import SIMDS, SLOTS
+from wavelane.readers.att.ui_output.index import GFX9_SLOTS, SIMDS, SLOTS
 from wavelane.readers.att.ui_output.occupancy import PACKED_CYCLES
 from wavelane.readers.att.ui_output.survey import DecodedSurvey
 from wavelane.readers.att.ui_output.waves import Numbering, WaveReader, stated_cu
 from wavelane.readers.sources import File
 from wavelane.sqtt.decode import Batch
 from wavelane.sqtt.header import Header
-from wavelane.sqtt.lanes import WAVE
 from wavelane.sqtt.layouts import GFX9
 
 UNKNOWN_CU = -1
 """A folder in which no wave was traced does not say which unit was asked for."""
-ROWS_MISSING = Problem(
-    "rows_missing",
-    "code.json has no row for some instructions, so they are named by class and have no PC. "
-    "Copy the whole folder, or give the .att files and code objects.",
-)
 NO_ADDRESSES = Problem(
     "no_addresses",
     "rocprofv2's listing has no addresses, so each instruction's number in it stands for its PC.",
     loses_data=False,
 )
-_GFX9_SLOTS = 16
 
 
 @dataclass(eq=False, kw_only=True)
 class DecodedDispatch(Dispatch):
-    folder: Folder
+    folder: DecodedFolder
 
     def kernel_at(self, code_object_id: int, address: int) -> str:
         if address < 0:
@@ -62,14 +52,13 @@ class DecodedDispatch(Dispatch):
 
     @functools.cached_property
     def traced_units(self) -> dict[int, Header]:
-        """For the shader engines that have wave files."""
+        """The traced unit of each shader engine that has wave files."""
         folder, units = self.folder, {}
         for se in folder.index.wave_filenames or {}:
             if listed := folder.index.waves(se):
                 cu = stated_cu(folder, listed)
                 if cu is None:
-                    rows = folder.occupancy.rows.get(se, folder.occupancy.no_rows)
-                    cu = stays.likeliest_cu(stays.pair(rows, 0), listed) or 0
+                    cu = stays.likeliest_cu(stays.pair(folder.occupancy.of(se), 0), listed) or 0
                 simds = tuple(range(SIMDS)) if folder.layout is GFX9 else (listed[0].simd,)
                 units[se] = Header(folder.layout, 0, cu, simds)
         return units
@@ -80,37 +69,14 @@ class DecodedEngine(Engine):
 
     @functools.cached_property
     def survey(self) -> DecodedSurvey:
-        """All engines of a run are told to trace the same unit."""
+        """An engine with no waves takes the traced unit of another, as a run has only one."""
         folder, units = self.dispatch.folder, self.dispatch.traced_units
         unknown = Header(folder.layout, 0, UNKNOWN_CU, tuple(range(SIMDS)))
         header = units.get(self.se) or next(iter(units.values()), unknown)
         return DecodedSurvey(folder, self.se, header)
 
     def _decode(self, diagnostics: Diagnostics, states: bool) -> Iterator[Batch]:
-        dispatch, survey, waves = self.dispatch, self.survey, self._waves()
-        yield from WaveReader(
-            dispatch.folder,
-            survey.listed,
-            waves,
-            survey.other_simd,
-            dispatch.numbering,
-            diagnostics,
-            states=states,
-        )
-        diagnostics.add(ROWS_MISSING, dispatch.folder.name, waves["unplaced"].sum())
-
-    def _waves(self) -> NDArray[Any]:
-        survey = self.survey
-        table = {name: column[survey.listed_rows] for name, column in survey.stays.items()}
-        waves = jit.structs(len(survey.listed), WAVE)
-        for name in ("cu", "simd", "slot", "position", "begin", "end", "me", "pipe"):
-            waves[name] = table[name]
-        waves["lane"] = table["slot"]
-        if survey.layout is GFX9:  # It traces all four SIMDs of a unit.
-            waves["lane"] += _GFX9_SLOTS * table["simd"]
-        waves["number"], waves["states_end"] = np.arange(len(waves)), table["begin"]
-        waves["complete"], waves["workgroup"] = table["has_end"], table["workgroup"].clip(0)
-        return waves
+        yield from WaveReader(self.survey, self.dispatch.numbering, diagnostics, states=states)
 
 
 def read_folder(
@@ -120,9 +86,9 @@ def read_folder(
     numbers: Iterator[int],
     diagnostics: Diagnostics,
 ) -> list[Dispatch]:
-    """No dispatch if one of `raw` turns out to be the folder's."""
+    """The folder's dispatch, or none if it turns out to be one of the `raw` dispatches."""
     listing, target = folders.listing(index_file), folders.target_for(index_file)
-    folder = Folder(index_file, listing, target, diagnostics)
+    folder = DecodedFolder(index_file, listing, target, diagnostics)
     if not folder.index.thread_trace:
         raise WavelaneError(
             f"{index_file.name} is the viewer's index of PC samples, which have no times there, "
@@ -151,16 +117,16 @@ def read_folder(
     )
     for se in _shader_engines(folder):
         size_bytes = sum(folder.size_bytes(wave.name) for wave in folder.index.waves(se))
-        name_ = f"{folder.name}#se{se}"
-        engine = DecodedEngine(next(numbers), se, name_, size_bytes, dispatch, diagnostics)
+        title = f"{folder.name}#se{se}"
+        engine = DecodedEngine(next(numbers), se, title, size_bytes, dispatch, diagnostics)
         dispatch.engines.append(engine)
     return [dispatch]
 
 
-def _shader_engines(folder: Folder) -> list[int]:
+def _shader_engines(folder: DecodedFolder) -> list[int]:
     """The shader engines that any file names. The traced waves of each must fit one unit."""
     engines = sorted(folder.occupancy.rows.keys() | (folder.index.wave_filenames or {}).keys())
-    simds, slots = (SIMDS, _GFX9_SLOTS) if folder.layout is GFX9 else (1, SLOTS)
+    simds, slots = (SIMDS, GFX9_SLOTS) if folder.layout is GFX9 else (1, SLOTS)
     for waves in map(folder.index.waves, engines):
         if len({wave.simd for wave in waves}) > simds or any(w.slot >= slots for w in waves):
             raise WavelaneError(
@@ -175,7 +141,7 @@ def _shader_engines(folder: Folder) -> list[int]:
     return engines
 
 
-def _is_same(folder: Folder, dispatch: Dispatch) -> bool:
+def _is_same(folder: DecodedFolder, dispatch: Dispatch) -> bool:
     """Whether waves start at the same times, as far as both go, where the two share an engine."""
     agreed = 0
     for engine in dispatch.engines:
@@ -190,11 +156,8 @@ def _is_same(folder: Folder, dispatch: Dispatch) -> bool:
 
 
 def _described(index_file: File, name: BufferName | None, diagnostics: Diagnostics) -> BufferName:
-    """rocprofv2 gives the dispatch's id and GPU in a file beside the folder."""
+    """The dispatch's id and GPU, which rocprofv2 gives in a file beside the folder."""
     path = name and beside(index_file.path.absolute().parent, name.prefix + V2_SUFFIX)
-    described = (
-        read_v2_kernel_file(index_file.sibling(path), diagnostics).dispatches if path else []
-    )
-    return (
-        BufferName("", described[0].agent, None, described[0].id) if described else BufferName("")
-    )
+    if path and (found := read_v2_kernel_file(index_file.sibling(path), diagnostics).dispatches):
+        return BufferName("", found[0].agent, dispatch=found[0].id)
+    return BufferName("")

@@ -14,7 +14,7 @@ from wavelane.model import Ints
 from wavelane.readers.att.documents import Natural, beside, read_json
 from wavelane.readers.att.listing import FolderListing
 from wavelane.readers.att.ui_output.folders import OCCUPANCY_FILE
-from wavelane.readers.att.ui_output.index import Index
+from wavelane.readers.att.ui_output.index import FolderIndex
 from wavelane.readers.att.ui_output.matrix import read_matrix
 from wavelane.readers.att.ui_output.occupancy import Occupancy
 from wavelane.readers.sources import File
@@ -34,16 +34,16 @@ class Realtime(NamedTuple):
     """Rows of shader clock and realtime clock, by `SE<n>`."""
 
 
-class _Clock(msgspec.Struct):
+class _RealtimeMetadata(msgspec.Struct, frozen=True):
     frequency: Natural = 0
 
 
-class _Clocks(msgspec.Struct):
-    metadata: _Clock = msgspec.field(default_factory=_Clock)
+class _RealtimeFile(msgspec.Struct):
+    metadata: _RealtimeMetadata = _RealtimeMetadata()
 
 
-class Folder:
-    """`index_file` is its `filenames.json`."""
+class DecodedFolder:
+    """A `ui_output_*` folder, whose `filenames.json` is `index_file`."""
 
     def __init__(
         self, index_file: File, listing: FolderListing, target: str | None, diagnostics: Diagnostics
@@ -51,7 +51,7 @@ class Folder:
         self._file, self.listing, self.diagnostics = index_file, listing, diagnostics
         self.name = Path(index_file.name).parent.as_posix()
         try:
-            self.index = read_json(index_file.path, Index)
+            self.index = read_json(index_file.path, FolderIndex)
         except FormatError as error:
             raise WavelaneError(
                 f"{index_file.name} is not the index of a decoded thread trace: {error}.\n"
@@ -100,4 +100,4 @@ class Folder:
 def _read_realtime(path: Path) -> Realtime:
     keys = read_json(path, dict[str, msgspec.Raw])
     pairs = {key: read_matrix(rows, 2) for key, rows in keys.items() if key.startswith("SE")}
-    return Realtime(read_json(path, _Clocks).metadata.frequency or None, pairs)
+    return Realtime(read_json(path, _RealtimeFile).metadata.frequency or None, pairs)

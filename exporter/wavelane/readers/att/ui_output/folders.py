@@ -26,7 +26,7 @@ class _Counters(msgspec.Struct):
 
 
 class Folders:
-    """A folder is known by one file in it: `filenames.json` or, for its code alone, `code.json`."""
+    """The decoded folders, each known by its `filenames.json` or, for code alone, `code.json`."""
 
     def __init__(self, files: Sequence[File], diagnostics: Diagnostics) -> None:
         self._files, self._diagnostics = files, diagnostics
@@ -46,7 +46,7 @@ class Folders:
         return self._listings.setdefault(file.path.parent.resolve(), listing)
 
     def listings_for(self, buffer: File, name: BufferName) -> list[FolderListing]:
-        """That of the dispatch's folder, or else any lone `code.json` that is near or named.
+        """The listing in the dispatch's folder, or else any lone `code.json`, near or named.
 
         A whole folder elsewhere has to show by its waves that it holds the same dispatch.
         """
@@ -80,7 +80,7 @@ class Folders:
         return [file for file in self._indexes if file.path.resolve() not in self._claimed]
 
     def target_for(self, index: File) -> str | None:
-        """What the inputs say that lie in the folder of the same run."""
+        """The GPU of a folder, as the other inputs of the same run name it."""
         run = index.path.absolute().parent.parent
         if run not in self._targets:
             paths = (file.path.absolute() for file in self._files)
@@ -113,7 +113,7 @@ def is_decoded_file(file: File) -> bool:
 
 
 def _is_index(file: File) -> bool:
-    """The name is common enough that its company has to confirm it."""
+    """Whether it is a folder's index. The name is common, so its neighbours must confirm it."""
     return file.path.name == INDEX_FILE and bool(
         parse_folder_name(folder_name(file))
         or beside(file.path, OCCUPANCY_FILE)

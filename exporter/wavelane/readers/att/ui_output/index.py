@@ -11,6 +11,7 @@ from wavelane.sqtt.tokens import Layout
 INDEX_FILE = "filenames.json"
 MAX_CYCLES = 2**48
 CUS, SIMDS, SLOTS = 256, 4, 32
+GFX9_SLOTS = 16
 
 Se = Annotated[int, msgspec.Meta(ge=0, lt=1024)]
 Cycles = Annotated[int, msgspec.Meta(ge=0, lt=MAX_CYCLES)]
@@ -35,23 +36,23 @@ class ListedWave(NamedTuple):
     name: str
 
 
-class Index(msgspec.Struct):
+class FolderIndex(msgspec.Struct):
     gfxv: Literal["vega", "navi"]
     gfxip: Literal[0, 9, 10, 11, 12] = 0
-    """rocprofv2 leaves it out."""
+    """The GPU's generation, which rocprofv2 leaves out."""
     wave_filenames: dict[Se, dict[_Simd, dict[_Slot, dict[Natural, ListedFile]]]] | None = None
     counter_names: list[str] | None = None
     shaderdata_filenames: dict[Se, list[ListedFile] | None] | None = None
     other_simd_filenames: dict[Se, list[ListedFile] | None] | None = None
     thread_trace: bool = True
-    """PC sampling writes the same folder."""
+    """False for PC sampling, which writes the same kind of folder."""
 
     @property
     def layout(self) -> Layout:
         return _LAYOUTS.get(self.gfxip) or (GFX9 if self.gfxv == "vega" else GFX10)
 
     def waves(self, se: int) -> list[ListedWave]:
-        """In the order in which waves are numbered."""
+        """The waves of a shader engine, in the order in which they are numbered."""
         return sorted(
             ListedWave(part.begin, simd, slot, max(part.end, part.begin), part.name)
             for simd, slots in (self.wave_filenames or {}).get(se, {}).items()

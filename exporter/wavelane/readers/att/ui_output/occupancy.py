@@ -75,7 +75,7 @@ class EventRecord(msgspec.Struct):
 
 
 class Occupancy:
-    """Raises `FormatError`. With no file, no shader engine has rows.
+    """The file's content, which is empty if `path` is None. Damage raises `FormatError`.
 
     A kernel that is only named, and not listed, gets code object 0 and a negative address.
     """
@@ -96,7 +96,10 @@ class Occupancy:
         self.rows = {
             int(key): self._table(rows, fields) for key, rows in keys.items() if _SE.fullmatch(key)
         }
-        self.no_rows = self._table(NULL, fields)
+
+    def of(self, se: int) -> Table:
+        """The starts and ends on a shader engine, which has none if the file does not name it."""
+        return self.rows.get(se) or self._table(NULL, _REQUIRED)
 
     def _entry(self, key: int, name: str, starts: Mapping[str, tuple[int, int]]) -> tuple[int, int]:
         if bare := _BARE_ADDRESS.fullmatch(name):

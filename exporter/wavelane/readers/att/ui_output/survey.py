@@ -14,7 +14,7 @@ from wavelane.diagnostics import FormatError
 from wavelane.model import Flags, Table, ints
 from wavelane.readers.att.documents import read_json
 from wavelane.readers.att.ui_output import stays
-from wavelane.readers.att.ui_output.folder import Folder
+from wavelane.readers.att.ui_output.folder import DecodedFolder
 from wavelane.readers.att.ui_output.index import CUS, MAX_CYCLES, SIMDS, SLOTS, ListedFile
 from wavelane.readers.att.ui_output.matrix import NULL, check_range, read_matrix
 from wavelane.sqtt.header import Header
@@ -40,7 +40,7 @@ _LIMITS = {"cu": CUS, "simd": SIMDS, "wave_id": SLOTS, "bank": 4, "category": ma
 _LIMITS |= {"duration": MAX_CYCLES}
 
 
-class _Rows(msgspec.Struct):
+class _SampleFile(msgspec.Struct):
     """A file of samples. Each kind has its own key."""
 
     data: msgspec.Raw = NULL
@@ -51,11 +51,11 @@ class _Rows(msgspec.Struct):
 
 
 class DecodedSurvey(Survey):
-    """`header` is that of the traced unit."""
+    """The survey of one shader engine of a folder. `header` names its traced unit."""
 
-    def __init__(self, folder: Folder, se: int, header: Header) -> None:
+    def __init__(self, folder: DecodedFolder, se: int, header: Header) -> None:
         super().__init__(header, folder.name, folder.diagnostics)
-        self._folder, self._se, self._realtime = folder, se, folder.realtime
+        self.folder, self._se, self._realtime = folder, se, folder.realtime
         self.listed = folder.index.waves(se)
         last = int(self.occupancy["time"].max(initial=0))
         self.end_cycles = max([last, *(wave.end for wave in self.listed)])
@@ -66,7 +66,7 @@ class DecodedSurvey(Survey):
 
     @property
     def target(self) -> str | None:
-        return self._folder.target
+        return self.folder.target
 
     @property
     def has_instructions(self) -> bool:
@@ -78,7 +78,7 @@ class DecodedSurvey(Survey):
 
     @property
     def occupancy(self) -> Table:
-        return self._folder.occupancy.rows.get(self._se, self._folder.occupancy.no_rows)
+        return self.folder.occupancy.of(self._se)
 
     @functools.cached_property
     def dispatches(self) -> Table:
@@ -104,19 +104,19 @@ class DecodedSurvey(Survey):
     def counters(self) -> Table:
         name = f"se{self._se}_perfcounter.json"
         columns = ["time", *_COUNTERS, "cu", "bank"]
-        table = self._samples([name] if self._folder.has(name) else [], "data", columns)
+        table = self._samples([name] if self.folder.has(name) else [], "data", columns)
         return {name: table[name] for name in ("time", "cu", "bank", *_COUNTERS)}
 
     @functools.cached_property
     def shader_data(self) -> Table:
-        names = self._files(self._folder.index.shaderdata_filenames)
+        names = self._files(self.folder.index.shaderdata_filenames)
         table = self._samples(names, "records", ["time", "value", "cu", "simd", "wave_id", "flags"])
         return {"slot" if name == "wave_id" else name: column for name, column in table.items()}
 
     @functools.cached_property
     def other_simd(self) -> NDArray[Any]:
         """Elements of `OTHER_SIMD`, in order of time."""
-        names = self._files(self._folder.index.other_simd_filenames)
+        names = self._files(self.folder.index.other_simd_filenames)
         table = self._samples(names, "instructions", ["time", "duration", "category"])
         rows = jit.structs(len(table["time"]), OTHER_SIMD)
         rows["time"], rows["cycles"], rows["category"] = table.values()
@@ -129,8 +129,8 @@ class DecodedSurvey(Survey):
         """`columns` are in the order that holds where a file has no schema."""
         blocks = [read_matrix(NULL, len(columns))]
         for name in names:
-            with self._folder.reading(name):
-                content = read_json(self._folder.path(name), _Rows)
+            with self.folder.reading(name):
+                content = read_json(self.folder.path(name), _SampleFile)
                 schema = getattr(content, f"{key}_schema", None) or columns
                 if missing := sorted(set(columns) - set(schema)):
                     raise FormatError(f"it has no column {missing[0]}")
@@ -143,6 +143,6 @@ class DecodedSurvey(Survey):
 
     def _event_table(self, kind: str, columns: Mapping[str, str]) -> Table:
         rows = [
-            it for it in self._folder.occupancy.event_records.get(self._se) or [] if it.kind == kind
+            it for it in self.folder.occupancy.event_records.get(self._se) or [] if it.kind == kind
         ]
         return {name: ints(list(map(attrgetter(key), rows))) for name, key in columns.items()}

@@ -10,17 +10,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wavelane import jit
-from wavelane.diagnostics import Diagnostics, FormatError
+from wavelane.diagnostics import Diagnostics, FormatError, Problem
 from wavelane.model import Ints, ints
 from wavelane.readers.att.documents import read_json
-from wavelane.readers.att.ui_output.folder import Folder
-from wavelane.readers.att.ui_output.index import CUS, MAX_CYCLES, ListedWave
+from wavelane.readers.att.ui_output.folder import DecodedFolder
+from wavelane.readers.att.ui_output.index import CUS, GFX9_SLOTS, MAX_CYCLES, ListedWave
 from wavelane.readers.att.ui_output.matrix import NULL, check_range, read_matrix
+from wavelane.readers.att.ui_output.survey import DecodedSurvey
 from wavelane.sqtt.decode import BATCH_RECORDS, Batch
-from wavelane.sqtt.lanes import NOWHERE, RECORD, STATE
+from wavelane.sqtt.lanes import NOWHERE, RECORD, STATE, WAVE
+from wavelane.sqtt.layouts import GFX9
 from wavelane.sqtt.program import Program
 from wavelane.sqtt.records import Category, State
 from wavelane.sqtt.stitch import PIECE
+
+ROWS_MISSING = Problem(
+    "rows_missing",
+    "code.json has no row for some instructions, so they are named by class and have no PC. "
+    "Copy the whole folder, or give the .att files and code objects.",
+)
 
 
 class _Wave(msgspec.Struct):
@@ -33,8 +41,8 @@ class _WaveFile(msgspec.Struct):
     wave: _Wave
 
 
-def stated_cu(folder: Folder, waves: Sequence[ListedWave]) -> int | None:
-    """From the first file that can be read. The others are reported when they are decoded."""
+def stated_cu(folder: DecodedFolder, waves: Sequence[ListedWave]) -> int | None:
+    """The CU that the first readable wave file names. Decoding reports the unreadable ones."""
     for wave in waves:
         with contextlib.suppress(FormatError):
             return read_json(folder.path(wave.name), _WaveFile).wave.cu
@@ -42,9 +50,9 @@ def stated_cu(folder: Folder, waves: Sequence[ListedWave]) -> int | None:
 
 
 class Numbering:
-    """From the keys that wave files use to the instruction numbers of a program."""
+    """Translates the keys that wave files use into the instruction numbers of a program."""
 
-    def __init__(self, folder: Folder, program: Program) -> None:
+    def __init__(self, folder: DecodedFolder, program: Program) -> None:
         lines, numbers = [ints([])], [ints([])]
         for function, keys in folder.listing.entries:
             lines.append(keys)
@@ -58,7 +66,7 @@ class Numbering:
 
 
 @dataclass
-class _Open:
+class _OpenWave:
     """What is left of a wave. `wave` is its element of `WAVE`, with the totals so far."""
 
     wave: jit.Struct
@@ -86,26 +94,19 @@ class _Open:
 
 
 class WaveReader:
-    """Iterate it once. It holds the waves that run at one time, and about a batch more.
+    """The batches of an engine, to be iterated once.
 
-    `waves` has an element of `WAVE` for each of `listed`.
+    It holds the waves that run at one time, and about a batch more.
     """
 
     def __init__(
-        self,
-        folder: Folder,
-        listed: Sequence[ListedWave],
-        waves: NDArray[Any],
-        other_simd: NDArray[Any],
-        numbering: Numbering,
-        diagnostics: Diagnostics,
-        *,
-        states: bool,
+        self, survey: DecodedSurvey, numbering: Numbering, diagnostics: Diagnostics, *, states: bool
     ) -> None:
-        self._folder, self._listed, self._waves = folder, listed, waves
-        self._other_simd, self._numbering = other_simd, numbering
+        self._folder, self._listed = survey.folder, survey.listed
+        self._other_simd, self._numbering = survey.other_simd, numbering
         self._diagnostics, self._keeps_states = diagnostics, states
-        self._open: list[_Open] = []
+        self._waves = waves = _waves_of(survey)
+        self._open: list[_OpenWave] = []
         self._bytes_read = 0
         order = np.argsort(waves["lane"], kind="stable")
         same_lane = np.diff(waves["lane"][order]) == 0
@@ -121,8 +122,9 @@ class WaveReader:
             self._open.append(self._read(number))
             fresh += len(self._open[-1].records)
         yield from self._batches_until(MAX_CYCLES)
+        self._diagnostics.add(ROWS_MISSING, self._folder.name, self._waves["unplaced"].sum())
 
-    def _read(self, number: int) -> _Open:
+    def _read(self, number: int) -> _OpenWave:
         wave, name = self._waves[number], self._listed[number].name
         records, states = jit.structs(0, RECORD), jit.structs(0, STATE)
         with self._folder.reading(name, self._diagnostics):
@@ -132,7 +134,7 @@ class WaveReader:
                 states = _states(read_matrix(content.timeline, 2))
         self._bytes_read += self._folder.size_bytes(name)
         due = np.maximum.accumulate(records["time"]).clip(wave.begin, self._reused_at[number])
-        return _Open(wave, records, states, due)
+        return _OpenWave(wave, records, states, due)
 
     def _records(self, rows: Ints) -> NDArray[Any]:
         time, category, stall, duration, line = rows.T[:5]
@@ -150,7 +152,7 @@ class WaveReader:
             yield self._batch(until)
 
     def _batch(self, until: int) -> Batch:
-        def is_due(it: _Open) -> bool:
+        def is_due(it: _OpenWave) -> bool:
             return bool((it.due[0] if len(it.due) else it.wave.begin) <= until)
 
         taken = sorted(filter(is_due, self._open), key=lambda it: int(it.wave.lane))
@@ -167,6 +169,20 @@ class WaveReader:
             other_simd=other_simd,
             bytes_read=self._bytes_read,
         )
+
+
+def _waves_of(survey: DecodedSurvey) -> NDArray[Any]:
+    """An element of `WAVE` for each wave that has a file."""
+    table = {name: column[survey.listed_rows] for name, column in survey.stays.items()}
+    waves = jit.structs(len(survey.listed), WAVE)
+    for name in ("cu", "simd", "slot", "position", "begin", "end", "me", "pipe"):
+        waves[name] = table[name]
+    waves["lane"] = table["slot"]
+    if survey.layout is GFX9:  # It traces all four SIMDs of a unit.
+        waves["lane"] += GFX9_SLOTS * table["simd"]
+    waves["number"], waves["states_end"] = np.arange(len(waves)), table["begin"]
+    waves["complete"], waves["workgroup"] = table["has_end"], table["workgroup"].clip(0)
+    return waves
 
 
 def _states(rows: Ints) -> NDArray[Any]:
