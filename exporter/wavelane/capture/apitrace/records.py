@@ -1,6 +1,6 @@
-"""What every reader yields: a `ProcessInfo`, then tables of its records, and any `Damage`.
+"""What a reader yields: a `ProcessInfo` if its format has one, its records, and any `Damage`.
 
-A table has one row per record, in any order, and whichever of these columns its format stores:
+Records come as tables of one row each, in any order, with those columns that the format stores:
 
     domain, name    the source's own words; `category` follows from `domain` unless it is given
     start, end      nanoseconds; a point in time needs no `end`
@@ -28,6 +28,8 @@ from wavelane.diagnostics import Problem
 BATCH_ROWS = 2**16
 AGENT_COLUMNS = ("agent", "src_agent", "dst_agent")
 SIZE_COLUMNS = tuple(f"{it}_size_{axis}" for it in ("grid", "workgroup") for axis in "xyz")
+GRID_IN_WORK_ITEMS = ("hipExtModuleLaunchKernel", "hipHccModuleLaunchKernel")
+"""The calls that take a grid in work-items. All others take it in workgroups."""
 ADDRESS_COLUMNS = (
     "address",
     "src_address",

@@ -16,7 +16,7 @@ from wavelane.capture.apitrace.records import (
 )
 from wavelane.diagnostics import WavelaneError
 from wavelane.output import OutputError
-from wavelane.readers.apitrace.files import READ_ERRORS
+from wavelane.readers.apitrace.files import READ_ERRORS, not_as_written
 
 _PARSE_ERRORS: tuple[type[Exception], ...]
 _PARSE_ERRORS = (*READ_ERRORS, ValueError, OverflowError, RecursionError, pa.ArrowException)
@@ -33,7 +33,6 @@ _TYPES = {
 _FEW_VALUES = {"guid": "guid", "pid": "pid", "category": "kind", "domain": "kind"}
 """Columns for whose every value a later step goes through the records, and what they count as."""
 _FEW_VALUES |= dict.fromkeys(AGENT_COLUMNS, "agent")
-_UNEDITED = "Give the file as the profiler wrote it."
 
 
 def guarded(path: Path, stream: Stream) -> Stream:
@@ -55,7 +54,7 @@ def checked(stream: Stream) -> Stream:
     seen = {name: values[it] for name, it in _FEW_VALUES.items()}
     for item in stream:
         if isinstance(item, ProcessInfo) and abs(item.pid or 0) >= 2**63:
-            raise WavelaneError(f"its pid does not fit 64 bits. {_UNEDITED}")
+            raise not_as_written("its pid does not fit 64 bits")
         if isinstance(item, pa.Table):
             for name, column in zip(item.column_names, item.columns, strict=True):
                 if column.null_count < len(column):
@@ -69,7 +68,7 @@ def _check_column(
     values = column.dictionary if pa.types.is_dictionary(column.type) else column
     kind = arguments.LIST if arguments.is_list(values.type) else values.type
     if types.setdefault(name, kind) != kind or (pa.types.is_nested(kind) and name != "args"):
-        raise WavelaneError(f"its field {name[:40]} holds a value of the wrong type. {_UNEDITED}")
+        raise not_as_written(f"its field {name[:40]} holds a value of the wrong type")
     limits.KINDS.check(len(types))
     if kind == TEXT:
         limits.NAME_BYTES.check(pc.max(pc.binary_length(values)).as_py())

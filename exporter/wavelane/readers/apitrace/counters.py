@@ -38,6 +38,7 @@ class CountedDispatches:
 def by_dispatch(table: pa.Table, row: Any, name: pa.Array, value: pa.Array) -> pa.Table:
     """The first of each dispatch's rows, with the counter values that any `row` of it has."""
     _, dispatch = columns.distinct(*(columns.get(table, it) for it in DISPATCH_KEYS))
+    table = columns.without(table, "counter", "value", "args")
     firsts = table.take(np.unique(dispatch, return_index=True)[1])
     return arguments.attach(firsts, arguments.counter_sums(dispatch[row], name, value))
 

@@ -19,9 +19,8 @@ from wavelane import jit
 from wavelane.capture.apitrace import limits, problems
 from wavelane.capture.apitrace.records import Damage
 from wavelane.capture.apitrace.scratch import Place, Scratch
-from wavelane.diagnostics import WavelaneError
 from wavelane.model import Bytes
-from wavelane.readers.apitrace.files import is_cut, opened
+from wavelane.readers.apitrace.files import is_cut, not_as_written, opened
 
 PIECE_BYTES = 2**21
 """Parsed, a piece is a tree of Python objects of several times this size."""
@@ -101,7 +100,7 @@ def _closed(text: bytes | bytearray, level: int) -> bytearray:
 
 class Document:
     def __init__(self, path: Path, level: int) -> None:
-        """The outermost bracket opens level 1."""
+        """Read the file, and cut its lists at `level`. The outermost bracket opens level 1."""
         self._scratch, self._pieces = Scratch(), list[tuple[Place, int]]()
         self._rest, piece, lists = bytearray(), bytearray(), 0
         places = jit.structs(1, _PLACE)
@@ -117,14 +116,15 @@ class Document:
                         self._rest += b"%d" % self._store(piece)
                         piece.clear()
                     self._rest += mark
-                    lists += mark == b"["
-                    limits.LISTS.check(lists)
+                    if mark == b"[":
+                        lists += 1
+                        limits.LISTS.check(lists)
                 limits.NESTING.check(places[0].deepest)
                 limits.RECORD_BYTES.check(len(piece) - PIECE_BYTES)
                 limits.DESCRIPTION_BYTES.check(len(self._rest))
             has_early_end = places[0].level > 0 or is_cut(file)
         self.damage = Damage(problems.UNREADABLE_FILE, path, int(has_early_end), _CUT_SHORT)
-        """To be passed on. It counts nothing if the file is whole."""
+        """The damage of a file that is cut short. Its count is 0 if the file is whole."""
         if places[0].in_list:
             if whole := _closed(b"[" + piece, 1)[1:-1]:
                 self._rest += b"%d" % self._store(whole)
@@ -162,4 +162,4 @@ def _decoded(data: bytes | bytearray, shape: type[Shape]) -> Shape:
         return msgspec.json.decode(_NOT_FINITE.sub(lambda it: it[1] or "null", text), type=shape)
     except msgspec.DecodeError as error:
         cause = str(error).partition(" (byte")[0]  # That offset is not the file's.
-        raise WavelaneError(f"{cause}. Give the file as the profiler wrote it.") from error
+        raise not_as_written(cause) from error

@@ -18,10 +18,16 @@ from isal import igzip, isal_zlib
 
 from wavelane.capture.apitrace import limits
 from wavelane.capture.apitrace.stored.rocpd_schema import JOURNALS
+from wavelane.diagnostics import WavelaneError
 from wavelane.output import NO_ROOM, OutputError
 
 _INFLATE_ERROR = cast(type[Exception], isal_zlib.error)
 READ_ERRORS = (OSError, EOFError, _INFLATE_ERROR, zlib.error, sqlite3.Error)
+
+
+def not_as_written(cause: str) -> WavelaneError:
+    """The error for content that no profiler writes."""
+    return WavelaneError(f"{cause}. Give the file as the profiler wrote it.")
 
 
 class _Inflated(io.RawIOBase):

@@ -6,6 +6,8 @@ from wavelane.capture.apitrace import columns, limits
 
 
 class Held:
+    """Tables that wait in memory, up to a limit on their size."""
+
     def __init__(self) -> None:
         self._tables: list[pa.Table] = []
         self._size_bytes = 0
@@ -20,6 +22,6 @@ class Held:
             self._tables.append(table)
 
     def release(self) -> pa.Table:
-        """All of them as one table, which has no columns if there are none."""
+        """Hand over all records as one table, which has no columns if there are none."""
         tables, self._tables = self._tables, []
         return columns.joined(tables or [pa.table({})])

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from wavelane.capture.apitrace import arguments, columns, limits
 from wavelane.capture.apitrace.columns import BITS, FLOAT, INT, TEXT
 from wavelane.capture.apitrace.records import ADDRESS_COLUMNS
-from wavelane.diagnostics import WavelaneError
+from wavelane.readers.apitrace.files import not_as_written
 
 _COLUMNS = {
     "start_timestamp": "start",
@@ -41,7 +41,7 @@ _LISTS = {"args": arguments.LIST, "records": COUNTER_VALUES}
 
 
 def flat_table(records: list[dict[str, Any]]) -> pa.Table:
-    """A list can mix records of several shapes, as those of KFD and OpenMP do."""
+    """Records as a table. They can have several shapes, as those of KFD and OpenMP do."""
     shapes = dict(zip(map(tuple, records), records, strict=True))
     limits.KINDS.check(len(shapes))
     example: dict[str, Any] = {"args": []}
@@ -73,9 +73,8 @@ def _type_of(value: Any, path: str = "") -> pa.DataType:
     if type(value) is int:
         return INT if value < 0 or path.endswith(_SIGNED) else BITS
     if path.endswith("timestamp"):
-        raise WavelaneError(
-            f"{path[1:]} holds {value!r}, which is not a whole number, so digits may be lost. "
-            "Give the file as the profiler wrote it."
+        raise not_as_written(
+            f"{path[1:]} holds {value!r}, which is not a whole number, so digits may be lost"
         )
     return pa.scalar(value).type
 

@@ -19,7 +19,7 @@ class KeyedText(msgspec.Struct):
     value: str
 
 
-class Kind(msgspec.Struct):
+class RecordKind(msgspec.Struct):
     kind: str
     operations: list[str] = []
 
@@ -32,14 +32,12 @@ class _Strings(msgspec.Struct):
     pc_sample_comments: Pieces = []
 
 
-class _Handle(msgspec.Struct):
+class _Handle(msgspec.Struct, frozen=True):
     handle: int = 0
 
 
-class Named(msgspec.Struct):
-    """An agent or a counter."""
-
-    id: _Handle = msgspec.field(default_factory=_Handle)
+class AgentEntry(msgspec.Struct):
+    id: _Handle = _Handle()
     name: str = ""
     type: int = 0
     node_id: int | None = None
@@ -48,17 +46,22 @@ class Named(msgspec.Struct):
     product_name: str = ""
     max_engine_clk_fcompute: int | None = None
     cu_count: int | None = None
+
+
+class CounterEntry(msgspec.Struct):
+    id: _Handle = _Handle()
+    name: str = ""
     instances: msgspec.Raw = msgspec.Raw(b"[]")
 
 
-class _Axis(msgspec.Struct):
+class _Dimension(msgspec.Struct):
     dimension_name: str
     index: int
 
 
 class Instance(msgspec.Struct):
     instance_id: int
-    dimensions: list[_Axis] = []
+    dimensions: list[_Dimension] = []
 
 
 class _Metadata(msgspec.Struct):
@@ -71,14 +74,12 @@ class _Metadata(msgspec.Struct):
 class ProcessOutline(msgspec.Struct):
     metadata: _Metadata = msgspec.field(default_factory=_Metadata)
     strings: _Strings = msgspec.field(default_factory=_Strings)
-    agents: list[Named] = []
-    counters: list[Named] = []
+    agents: list[AgentEntry] = []
+    counters: list[CounterEntry] = []
     kernel_symbols: list[Symbol] = []
     buffer_records: dict[str, Pieces] = {}
     callback_records: dict[str, Pieces] = {}
 
 
-class FileOutline(msgspec.Struct):
-    processes: list[ProcessOutline] = msgspec.field(
-        default_factory=list, name="rocprofiler-sdk-tool"
-    )
+class FileOutline(msgspec.Struct, rename={"processes": "rocprofiler-sdk-tool"}):
+    processes: list[ProcessOutline] = []

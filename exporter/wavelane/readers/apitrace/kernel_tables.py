@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from wavelane.capture.apitrace import arguments, columns, problems
 from wavelane.capture.apitrace.columns import FLOAT, INT, TEXT
-from wavelane.capture.apitrace.records import Damage, ProcessInfo, Stream
+from wavelane.capture.apitrace.records import Damage, Stream
 from wavelane.readers.apitrace import text
 from wavelane.readers.apitrace.counters import DISPATCH_KEYS, by_dispatch
 from wavelane.readers.apitrace.held import Held
@@ -55,7 +55,6 @@ _MEAN_TIME = r"^(\d{4,19}\.\d+|\d\.\d{14,}e\+1[5-8])$"
 def read_wide(path: Path) -> Stream:
     """A table with a row for each dispatch."""
     damage: list[Damage] = []
-    yield ProcessInfo()
     yield from map(with_counter_columns, text.rows(path, damage))
     yield from damage
 
@@ -63,7 +62,6 @@ def read_wide(path: Path) -> Stream:
 def read_long(path: Path) -> Stream:
     """A table with a row for each counter of each dispatch, of one pass or of several."""
     damage: list[Damage] = []
-    yield ProcessInfo()
     held = Held()
     for rows in text.rows(path, damage):
         table, _ = _kernels(rows)
@@ -96,9 +94,8 @@ def _kernels(rows: pa.Table) -> tuple[pa.Table, dict[str, pa.Array]]:
     if {"start", "end"}.intersection(table.column_names):
         text.require(table, _FIELDS, "start", "end")
         for time in ("start", "end"):
-            name = next(
-                it for it in rows.column_names if column_key(it) in _FIELDS[time][1].split()
-            )
+            spellings = _FIELDS[time][1].split()
+            name = next(it for it in rows.column_names if column_key(it) in spellings)
             table = columns.put(table, **{time: _nanoseconds(table[time], name)})
     return columns.put(columns.without(table, "unused"), domain="KERNEL_DISPATCH"), rest
 
@@ -111,16 +108,14 @@ def _nanoseconds(texts: pa.Array, name: str) -> pa.Array:
 
 
 def _is_repeat(name: str, counters: dict[str, pa.Array]) -> bool:
-    """When it joins passes, rocprof-compute numbers each column that an earlier pass has too."""
+    """Whether an earlier pass has this column. rocprof-compute numbers those as it joins."""
     numbered = _NUMBERED.fullmatch(name)
     return bool(numbered and (numbered[1].lower() in _KNOWN or numbered[1] in counters))
 
 
 def _by_dispatch(table: pa.Table) -> pa.Table:
-    """Values are sums already, so a counter that comes again is from another pass."""
+    """A row for each dispatch. Values are sums, so a repeated counter is from another pass."""
     keys = [columns.get(table, it) for it in DISPATCH_KEYS]
-    table = table.take(
-        np.unique(columns.distinct(*keys, table["counter"])[1], return_index=True)[1]
-    )
-    values = np.arange(len(table)), table["counter"], table["value"]
-    return by_dispatch(columns.without(table, "counter", "value"), *values)
+    _, codes = columns.distinct(*keys, table["counter"])
+    table = table.take(np.unique(codes, return_index=True)[1])
+    return by_dispatch(table, np.arange(len(table)), table["counter"], table["value"])

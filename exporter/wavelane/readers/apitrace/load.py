@@ -53,7 +53,7 @@ def load(
 
 
 def _note_no_records(paths: list[Path], inputs: Collection[Path], diagnostics: Diagnostics) -> None:
-    """rocprofv3 writes a file with no records beside a thread trace, and otherwise when it dies."""
+    """Warn of empty files. Beside a thread trace they are usual; elsewhere rocprofv3 died."""
     folder = paths[0].parent
     for it in inputs:
         is_buffer = it.suffix.lower() == ".att" and it.parent == folder

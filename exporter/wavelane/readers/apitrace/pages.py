@@ -51,7 +51,7 @@ class Pages:
         self._trees: dict[str, _Tree | None] = {}
 
     def close(self) -> None:
-        """Windows cannot delete or replace a file while it is mapped."""
+        """Unmap the file, which Windows cannot delete or replace until then."""
         del self._data
         with contextlib.suppress(BufferError):  # A traceback still holds the data, and frees it.
             self._map.close()

@@ -23,7 +23,7 @@ _ACCUMULATED = re.compile(r"(SQC?_[A-Z_]*LEVEL[A-Z_]*?)(_ACCUM)?(?![A-Z_])")
 
 class _Pass(NamedTuple):
     runs: list[TracedRun]
-    """One for each process, in order of pid."""
+    """A run for each process, in order of pid."""
     kernels: pa.Table
     """In order of `run`, which indexes `runs`, and then of dispatch."""
     counters: frozenset[str]
@@ -33,7 +33,7 @@ class _Pass(NamedTuple):
         return len(columns.get(self.kernels, "start").drop_null())
 
     @property
-    def merit(self) -> tuple[int, int, int]:
+    def completeness(self) -> tuple[int, int, int]:
         return self.timed, len(self.kernels), len(self.counters)
 
 
@@ -50,15 +50,13 @@ def join_passes(runs: list[TracedRun], diagnostics: Diagnostics) -> list[TracedR
 
 def _join(runs: list[TracedRun], diagnostics: Diagnostics) -> list[TracedRun]:
     """Give the pass with the most timed kernels the counters of the others, and return those."""
-    passes = sorted(_passes(runs), key=lambda it: it.merit, reverse=True) if len(runs) > 1 else []
-    if not passes:
+    if len(runs) < 2 or not (passes := _passes(runs)):
         return []
-    drawn = passes[0]
+    drawn, *rest = sorted(passes, key=lambda it: it.completeness, reverse=True)
     values, known = [arguments.flat(drawn.kernels)], set(drawn.counters)
-    for other in passes[1:]:
-        row = columns.row_places(
-            _keys(other.kernels), _keys(drawn.kernels), ["name", "grid", "nth"]
-        )
+    for other in rest:
+        keys = _keys(other.kernels)
+        row = columns.row_places(keys, _keys(drawn.kernels), keys.column_names)
         found = arguments.of_type(other.kernels, arguments.COUNTER)
         found = found.filter(~columns.among(found["name"], list(known)))
         values.append(columns.put(found, row=row.take(found["row"])))
@@ -91,7 +89,7 @@ def _has_kernels(run: TracedRun) -> bool:
 
 
 def _passes(runs: list[TracedRun]) -> list[_Pass]:
-    """The processes of one pass are told by having the same counters."""
+    """Group runs into passes. The processes of one pass have the same counters."""
     groups: dict[tuple[frozenset[str], Path | None], list[tuple[TracedRun, pa.Table]]] = (
         defaultdict(list)
     )
@@ -123,7 +121,7 @@ def _kernels(run: TracedRun) -> pa.Table:
 
 
 def _keys(kernels: pa.Table) -> pa.Table:
-    """As rocprof-compute matches dispatches: the nth launch of a kernel with one grid."""
+    """The keys by which rocprof-compute matches dispatches: a kernel's nth launch of one grid."""
     name, grid = kernels["name"].cast(columns.TEXT), columns.get(kernels, "grid_size")
     _, kind = columns.distinct(name, grid)
     order = np.argsort(kind, kind="stable")

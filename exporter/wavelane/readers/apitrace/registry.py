@@ -122,7 +122,7 @@ FORMATS = [
     ),
     Format(RECORDING, "recording.read", Content(opening=rb'\{"wavelane_recording"')),
 ]
-"""The first whose content matches reads a file. Of two that hold one run, the first holds more."""
+"""A file has the first format that matches. Of two formats of one run, the earlier holds more."""
 
 
 def rank_of(file_name: str) -> str | None:

@@ -8,7 +8,7 @@ from wavelane.signatures import is_own_output
 
 
 def one_per_process(runs: list[TracedRun], diagnostics: Diagnostics) -> list[TracedRun]:
-    """Equal runs in two folders may be meant as two, so they only get a warning."""
+    """The runs, less repeats. Equal runs in two folders may be meant, so they get a warning."""
     runs = _fold_formats(runs)
     converted = {it for it in runs if it.formats == ["rocpd"] and is_own_output(it.files[0])}
     originals = [it for it in runs if it not in converted]
@@ -39,7 +39,7 @@ def _is_same_process(run: TracedRun, other: TracedRun) -> bool:
 
 
 def _is_copy_beside(run: TracedRun, other: TracedRun) -> bool:
-    """With no pid, only the name of a gzipped twin says that they are one process."""
+    """Whether equal runs are one process: by their pid, or as a file and its gzipped twin."""
     names = {it.files[0].name.removesuffix(".gz") for it in (run, other)}
     is_known = run.process.pid is not None or len(names) == 1
     return (
@@ -48,7 +48,7 @@ def _is_copy_beside(run: TracedRun, other: TracedRun) -> bool:
 
 
 def _was_converted_from(run: TracedRun, other: TracedRun) -> bool:
-    """Filters may have left out any of the records."""
+    """Whether `run` can have been written from `other`, with any filters."""
     if not (run.span and other.span and _is_same_process(run, other)):
         return False
     is_within = other.span[0] <= run.span[0] and run.span[1] <= other.span[1]

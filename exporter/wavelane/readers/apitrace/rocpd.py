@@ -19,16 +19,12 @@ from wavelane.readers.apitrace.rocpd_events import Events, json_field
 from wavelane.readers.apitrace.rocpd_samples import counter_samples, pc_sample_query
 from wavelane.readers.apitrace.rocpd_version import check_schema
 from wavelane.readers.apitrace.sqlite import Children, Database, Select, text
-from wavelane.readers.apitrace.tool_config import read_config
+from wavelane.readers.apitrace.tool_config import add_config
 
 DIRECT_FROM_BYTES = 2**24
 """A smaller file is read by SQL in less time than it takes to compile the kernels of `pages`."""
-_REPEATED = {
-    "rocm_kernel_dispatch": "kernel_dispatch",
-    "rocm_memory_copy": "memory_copy",
-    "rocm_memory_allocate": "memory_allocate",
-}
-"""Some builds of rocprof-sys write each row of these tables again as a region."""
+_REPEATED = ("kernel_dispatch", "memory_copy", "memory_allocate")
+"""Some builds of rocprof-sys write each row of these tables again, as a `rocm_` region."""
 _ALLOCATION_NAME = """case when t.level = 'SCRATCH'
     then 'SCRATCH_MEMORY_' || replace(t.type, 'RECLAIM', 'ASYNC_RECLAIM')
     else 'MEMORY_ALLOCATION_' || iif(t.level = 'VIRTUAL', 'VMEM_', '')
@@ -57,14 +53,13 @@ class _Tables:
         self._strings = self._db.whole("string", string=text("string"))
         self._events = Events(db)
         self._threads = self._db.whole("info_thread", tid="tid", name=text("name"))
-        handle = json_field("extdata", "id.handle")
         agents = self._db.whole(
             "info_agent",
             **{name: name for name in ("logical_index", "absolute_index", "type_index")},
             kind=text("type"),
             name=text("name"),
             product=text("product_name"),
-            handle=handle,
+            handle=json_field("extdata", "id.handle"),
             max_clock_mhz=json_field("extdata", "max_engine_clk_fcompute"),
             compute_units=f"iif(type = 'GPU', {json_field('extdata', 'cu_count')}, null)",
         )
@@ -76,7 +71,7 @@ class _Tables:
 
     def read(self) -> Stream:
         yield self._process()
-        repeated = [domain for domain, base in _REPEATED.items() if self._db.has_rows(base)]
+        repeated = [f"rocm_{base}" for base in _REPEATED if self._db.has_rows(base)]
         for table in self._records("region"):
             repeats = columns.among(table["domain"], repeated)
             yield table.filter(~repeats) if repeats.any() else table
@@ -104,7 +99,7 @@ class _Tables:
             process.host = row["host"] or ""
         if "extdata" in self._db.fields("info_process"):
             for row in self._db.whole("info_process", config=text("extdata"))[:1].to_pylist():
-                read_config(row["config"] or "").describe(process)
+                add_config(process, row["config"] or "")
         for row in self._threads.to_pylist():
             if row["name"] and row["name"] != f"Thread {row['tid']}":
                 process.thread_names[row["tid"]] = row["name"]

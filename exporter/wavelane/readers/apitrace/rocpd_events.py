@@ -51,7 +51,7 @@ class Events:
             yield table
 
     def _linked(self, table: pa.Table, links: dict[str, str]) -> pa.Table | None:
-        """What the join gives, if it needs no SQL."""
+        """The batch with the columns of its events, if those can be read with no SQL."""
         fields = {name: (field, INT) for name, field in links.items()}
         fields |= {name: (name, SIZE) for name in self._documents}
         if (events := self._db.direct_rows("event", fields, table["event"])) is None:

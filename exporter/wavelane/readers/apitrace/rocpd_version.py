@@ -48,10 +48,8 @@ def _stated_version(db: Database) -> str:
     """The schema's version, which is stored in one tag or in one for each of its parts."""
     if not {"tag", "value"} <= set(db.fields("metadata")):
         return ""
-    query = (
-        f"select tag, cast(value as text) from {db['metadata']} where tag like 'schema_version%'"
-    )
-    tags = dict(db.rows(query))
+    source = f"{db['metadata']} where tag like 'schema_version%'"
+    tags = dict(db.rows(f"select tag, cast(value as text) from {source}"))
     parts = [tags.get(f"schema_version_{it}") for it in ("major", "minor", "patch")]
     return ".".join(filter(None, parts)) or tags.get("schema_version") or ""
 

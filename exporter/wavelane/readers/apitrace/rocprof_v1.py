@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from wavelane.capture.apitrace import arguments, columns, limits
 from wavelane.capture.apitrace.columns import INT, TEXT
-from wavelane.capture.apitrace.records import ProcessInfo, Stream
+from wavelane.capture.apitrace.records import Stream
 from wavelane.model import Ints
 from wavelane.readers.apitrace import kernel_tables, roctracer, text
 from wavelane.readers.apitrace.documents import Document, Pieces
@@ -41,7 +41,6 @@ _SECTIONS |= {name: name for name in ("OPS", "COPY", "KERN")}
 
 
 def read_database(path: Path) -> Stream:
-    yield ProcessInfo()
     with connect(path) as connection:
         db = Database(connection)
         owners = [it for it in ("OPS", "COPY") if "proc-id" in db.fields(it)]
@@ -71,9 +70,7 @@ def _records(rows: pa.Table, section: str) -> pa.Table:
     if section in ("OPS", "COPY"):
         domain = columns.per_text(table["name"], roctracer.operation_domain)
         # Only what HIP started has a device, and only then does `Index` name a call.
-        link = pc.if_else(
-            columns.get(table, "agent").is_valid(), columns.get(table, "corr_id"), None
-        )
+        link = columns.where(columns.get(table, "agent").is_valid(), columns.get(table, "corr_id"))
         label = columns.get(table, "range", TEXT)  # With no range, it repeats the name.
         label = pc.if_else(pc.equal(label, table["name"]), None, label)
         return columns.put(table, domain=domain, corr_id=link, range=label)
@@ -93,7 +90,7 @@ def _has_lane_for_pid(table: pa.Table, section: str) -> bool:
     return [_LANES.get(str(pid)) for pid in pids] == [section]
 
 
-class _Event(msgspec.Struct):
+class _ViewerEvent(msgspec.Struct):
     ph: str = ""
     pid: int | str = ""
     tid: int | str = 0
@@ -102,15 +99,14 @@ class _Event(msgspec.Struct):
     args: dict[str, Any] = {}
 
 
-class _File(msgspec.Struct):
+class _ViewerFile(msgspec.Struct):
     events: Pieces = msgspec.field(name="traceEvents")
 
 
 def read_json(path: Path) -> Stream:
-    """A flow may end on any record, so all are held."""
-    yield ProcessInfo()
+    """Read the JSON. A flow may end on any record, so all are held."""
     document, flows, held = Document(path, _LIST_LEVEL), Held(), Held()
-    for events in document.batches(document.outline(_File).events, _Event):
+    for events in document.batches(document.outline(_ViewerFile).events, _ViewerEvent):
         flows.add(_flow_ends([it for it in events if it.ph in ("s", "t")]))
         for table in _slices(events):
             held.add(table)
@@ -123,9 +119,9 @@ def read_json(path: Path) -> Stream:
     yield document.damage
 
 
-def _slices(events: list[_Event]) -> Iterator[pa.Table]:
+def _slices(events: list[_ViewerEvent]) -> Iterator[pa.Table]:
     """Records, with the `lane` and `thread` by which flows know them."""
-    sections: dict[tuple[str, ...], list[_Event]] = {}
+    sections: dict[tuple[str, ...], list[_ViewerEvent]] = {}
     for event in events:
         if event.ph == "X" and "BeginNs" in event.args:
             sections.setdefault((str(event.pid), *event.args), []).append(event)
@@ -138,7 +134,7 @@ def _slices(events: list[_Event]) -> Iterator[pa.Table]:
         yield columns.put(table, name=columns.coded(table["name"]), lane=lane, thread=thread)
 
 
-def _flow_ends(events: list[_Event]) -> pa.Table:
+def _flow_ends(events: list[_ViewerEvent]) -> pa.Table:
     return pa.table(
         {
             "lane": pa.array([str(it.pid) for it in events], TEXT),

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from wavelane.capture.apitrace import columns, problems
 from wavelane.capture.apitrace.columns import INT, TEXT
-from wavelane.capture.apitrace.records import Damage, ProcessInfo, Stream
+from wavelane.capture.apitrace.records import Damage, Stream
 from wavelane.readers.apitrace import kernel_tables, roctracer, text
 from wavelane.readers.apitrace.checks import guarded
 from wavelane.readers.apitrace.held import Held
@@ -40,7 +40,6 @@ def read_text(*paths: Path) -> Stream:
 def _read(
     paths: tuple[Path, ...], rows_of: Callable[[Path, list[Damage]], Iterator[pa.Table]]
 ) -> Stream:
-    yield ProcessInfo()
     damage: list[Damage] = []
     for path in paths:
         yield from guarded(path, _records(path, rows_of(path, damage)))

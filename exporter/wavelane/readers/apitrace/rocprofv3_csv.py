@@ -11,10 +11,10 @@ import pyarrow as pa
 from wavelane.capture.apitrace import arguments, columns, domains, limits, problems
 from wavelane.capture.apitrace.columns import BITS, FLOAT, INT, TEXT
 from wavelane.capture.apitrace.records import AGENT_COLUMNS, Agent, Damage, ProcessInfo, Stream
-from wavelane.diagnostics import WavelaneError
 from wavelane.readers.apitrace import text
 from wavelane.readers.apitrace.checks import guarded
 from wavelane.readers.apitrace.counters import CountedDispatches, by_dispatch, name_or_id
+from wavelane.readers.apitrace.files import not_as_written
 from wavelane.readers.apitrace.held import Held
 
 FIELDS: text.Fields = {
@@ -73,7 +73,7 @@ _UNLISTED_AGENTS = 2**32
 
 
 def read(*paths: Path) -> Stream:
-    reader = _Reader()
+    reader = _ProcessFiles()
     yield reader.process
     names = {path: text.header_of(path).names for path in paths}
     steps = {"agent_type": reader.agents, "counter_name": reader.counters}
@@ -90,7 +90,7 @@ def read(*paths: Path) -> Stream:
     yield from reader.damage
 
 
-class _Reader:
+class _ProcessFiles:
     def __init__(self) -> None:
         self.process = ProcessInfo()
         self.damage: list[Damage] = []
@@ -122,7 +122,7 @@ class _Reader:
             return table
         found = arguments.flat(table)
         values = columns.numbers(found["row"]), found["name"], found["value"].cast(FLOAT)
-        return by_dispatch(columns.without(table, "args"), *values)
+        return by_dispatch(table, *values)
 
     def counters(self, path: Path) -> Stream:
         """A row is one SPM sample, with a time of its own, or else one counter of one dispatch."""
@@ -143,12 +143,9 @@ class _Reader:
             elif len(table):
                 text.require(table, FIELDS, "dispatch_id", "name")
                 values = np.arange(len(table)), table["counter"], table["value"]
-                table = columns.put(
-                    table, name=columns.coded(table["name"]), domain="KERNEL_DISPATCH"
-                )
-                self._dispatches.add(
-                    by_dispatch(columns.without(table, "counter", "value"), *values)
-                )
+                name = columns.coded(table["name"])
+                table = columns.put(table, name=name, domain="KERNEL_DISPATCH")
+                self._dispatches.add(by_dispatch(table, *values))
 
     def records(self, path: Path, counted: CountedDispatches) -> Stream:
         is_scratch = "alloc_flags" in text.header_of(path).names
@@ -188,15 +185,12 @@ class _Reader:
         return columns.put(table, **keys)
 
     def _agent_key(self, column: str, title: str) -> int | None:
-        """Releases and options spell an agent "2", "Agent 2" or "GPU 0"."""
+        """The key of an agent, which releases and options spell "2", "Agent 2" or "GPU 0"."""
         match = re.fullmatch(r"(?:agent|([a-z]+))?[ -]*(\d{1,18})", title.lower())
         if not match:
             if re.fullmatch(r'[a-z "]*(-1)?|\d{19,20}', title.lower()):  # A free has no agent.
                 return None
-            raise WavelaneError(
-                f"{FIELDS[column][1]} holds {title[:40]!r}, which names no agent. "
-                "Give the file as the profiler wrote it."
-            )
+            raise not_as_written(f"{FIELDS[column][1]} holds {title[:40]!r}, which names no agent")
         if not match[1]:
             return int(match[2])
         agents, wanted = self.process.agents, (match[1].upper(), int(match[2]))

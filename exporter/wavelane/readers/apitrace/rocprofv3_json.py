@@ -10,39 +10,30 @@ import pyarrow as pa
 from wavelane.capture.apitrace import arguments, columns, domains, problems
 from wavelane.capture.apitrace.columns import INT, TEXT
 from wavelane.capture.apitrace.records import AGENT_COLUMNS, Agent, Damage, ProcessInfo, Stream
+from wavelane.readers.apitrace import json_outline as outline
 from wavelane.readers.apitrace.counters import CountedDispatches, instance_name, name_or_id
 from wavelane.readers.apitrace.documents import Document, Pieces
 from wavelane.readers.apitrace.held import Held
 from wavelane.readers.apitrace.json_columns import COUNTER_VALUES, flat_table
-from wavelane.readers.apitrace.json_outline import (
-    FileOutline,
-    Instance,
-    KeyedText,
-    Kind,
-    Named,
-    ProcessOutline,
-    Symbol,
-)
-from wavelane.readers.apitrace.tool_config import read_config
+from wavelane.readers.apitrace.tool_config import add_config
 
 _LIST_LEVEL = 5
-"""That of the lists of records: in the file, its processes, a process and a group."""
+"""How deep the lists of records lie: in the file, its processes, a process and a group."""
 _STREAMED = ("spm_counter_collection", "streaming_performance_monitor")
-_AXES = {"shader_engine": "se", "shader_array": "sa"}
 
 
 def read(path: Path) -> Stream:
     document = Document(path, _LIST_LEVEL)
-    for process in document.outline(FileOutline).processes:
-        yield from _Reader(path, document, process).read()
+    for process in document.outline(outline.FileOutline).processes:
+        yield from _ProcessReader(path, document, process).read()
     yield document.damage
 
 
-class _Reader:
-    def __init__(self, path: Path, document: Document, source: ProcessOutline) -> None:
+class _ProcessReader:
+    def __init__(self, path: Path, document: Document, source: outline.ProcessOutline) -> None:
         self._path = path
         self._document, self._source, strings = document, source, source.strings
-        self._kinds = dict(enumerate(document.whole(strings.buffer_records, Kind)))
+        self._kinds = dict(enumerate(document.whole(strings.buffer_records, outline.RecordKind)))
         self._instructions, self._comments = (
             dict(enumerate(document.whole(it, str)))
             for it in (strings.pc_sample_instructions, strings.pc_sample_comments)
@@ -51,7 +42,7 @@ class _Reader:
         self._symbols = _symbols(source.kernel_symbols)
         self._renames = _texts(strings.correlation_id.get("external", []))
         messages = Held()
-        for texts in document.batches(strings.marker_api, KeyedText):
+        for texts in document.batches(strings.marker_api, outline.KeyedText):
             messages.add(_texts(texts))
         self._messages = messages.release() or _texts([])
 
@@ -59,16 +50,8 @@ class _Reader:
         source, metadata = self._source, self._source.metadata
         command = shlex.join(self._document.whole(metadata.command, str))
         process = ProcessInfo(metadata.pid, str(metadata.node.get("hostname", "")), command)
-        for it in source.agents:
-            indices = it.logical_node_id, it.node_id, it.logical_node_type_id
-            kind = {1: "CPU", 2: "GPU"}.get(it.type, "Agent")
-            details = (
-                it.id.handle,
-                it.max_engine_clk_fcompute,
-                it.cu_count if kind == "GPU" else None,
-            )
-            process.agents[indices[0]] = Agent(*indices, kind, it.name, it.product_name, *details)
-        read_config(metadata.config).describe(process)
+        process.agents = {it.logical_node_id: _agent(it) for it in source.agents}
+        add_config(process, metadata.config)
         yield process
 
         collected = Held()
@@ -96,20 +79,18 @@ class _Reader:
         for rows in self._document.batches(pieces, dict):
             table = flat_table(rows)
             named = [name for name in AGENT_COLUMNS if name in table.column_names]
-            yield columns.put(
-                table, **{it: columns.translate(table[it], agents, INT) for it in named}
-            )
+            keys = {it: columns.translate(table[it], agents, INT) for it in named}
+            yield columns.put(table, **keys)
 
     def _named(self, table: pa.Table, key: str) -> pa.Table:
-        """Kinds and operations are numbered anew in each release, and named in the file."""
+        """Name kinds and operations from the file's lists, since each release numbers them anew."""
         pairs, codes = columns.distinct(columns.get(table, "kind"), columns.get(table, "operation"))
-        found = [(self._kinds.get(kind, Kind(key.upper())), operation) for kind, operation in pairs]
-        domain = pa.array([kind.kind for kind, _ in found], TEXT)
-        name = pa.array(
-            [dict(enumerate(kind.operations)).get(at, f"operation {at}") for kind, at in found],
-            TEXT,
-        )
-        domain, name = (it.dictionary_encode().take(codes) for it in (domain, name))
+        kinds, operations = [], []
+        for number, at in pairs:
+            kind = self._kinds.get(number, outline.RecordKind(key.upper()))
+            kinds.append(kind.kind)
+            operations.append(dict(enumerate(kind.operations)).get(at, f"operation {at}"))
+        domain, name = (columns.coded(pa.array(it, TEXT)).take(codes) for it in (kinds, operations))
         table = columns.without(table, "kind", "operation", "external")
         table = columns.put(table, domain=domain, name=name)
         if "ancestor_id" in table.column_names:
@@ -172,17 +153,11 @@ class _Reader:
 
     def _places(self, counter: int) -> dict[int, list[tuple[str, int]]]:
         """Where on the GPU each instance of a counter is."""
-        listed = self._counters.get(counter, Named()).instances
-        places = {}
-        for it in msgspec.json.decode(listed, type=list[Instance]):
-            axes = [
-                axis.dimension_name.lower().removeprefix("dimension_") for axis in it.dimensions
-            ]
-            places[_bits(it.instance_id)] = [
-                (_AXES.get(name, name), axis.index)
-                for name, axis in zip(axes, it.dimensions, strict=True)
-            ]
-        return places
+        listed = self._counters.get(counter, outline.CounterEntry()).instances
+        return {
+            _bits(it.instance_id): [(_axis(d.dimension_name), d.index) for d in it.dimensions]
+            for it in msgspec.json.decode(listed, type=list[outline.Instance])
+        }
 
     def _pc_samples(self, table: pa.Table) -> pa.Table:
         index = columns.get(table, "inst_index")
@@ -193,12 +168,25 @@ class _Reader:
         return columns.put(table, domain="PC_SAMPLING", name=instructions, source=comments)
 
 
+def _agent(entry: outline.AgentEntry) -> Agent:
+    indices = entry.logical_node_id, entry.node_id, entry.logical_node_type_id
+    kind = {1: "CPU", 2: "GPU"}.get(entry.type, "Agent")
+    compute_units = entry.cu_count if kind == "GPU" else None
+    details = entry.id.handle, entry.max_engine_clk_fcompute, compute_units
+    return Agent(*indices, kind, entry.name, entry.product_name, *details)
+
+
 def _bits(handle: int) -> int:
     """An unsigned number as an `INT` column holds it."""
     return handle - 2**64 if handle >= 2**63 else handle
 
 
-def _symbols(symbols: list[Symbol]) -> pa.Table:
+def _axis(dimension: str) -> str:
+    name = dimension.lower().removeprefix("dimension_")
+    return {"shader_engine": "se", "shader_array": "sa"}.get(name, name)
+
+
+def _symbols(symbols: list[outline.Symbol]) -> pa.Table:
     names = pa.array([it.formatted_kernel_name or it.kernel_name or None for it in symbols], TEXT)
     fields = {"id": "kernel_id", "vgpr_count": "arch_vgpr_count"}
     fields |= {name: name for name in ("accum_vgpr_count", "sgpr_count")}
@@ -209,6 +197,6 @@ def _symbols(symbols: list[Symbol]) -> pa.Table:
     return pa.table({"name": columns.coded(names), **numbers})
 
 
-def _texts(texts: list[KeyedText]) -> pa.Table:
+def _texts(texts: list[outline.KeyedText]) -> pa.Table:
     keys, values = [it.key for it in texts], [it.value or None for it in texts]
     return pa.table({"id": pa.array(keys, INT), "text": pa.array(values, TEXT)})

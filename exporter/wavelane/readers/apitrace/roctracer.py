@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from wavelane.capture.apitrace import arguments, columns, domains, problems
 from wavelane.capture.apitrace.columns import INT, TEXT
-from wavelane.capture.apitrace.records import Damage, ProcessInfo, Stream
+from wavelane.capture.apitrace.records import Damage, Stream
 from wavelane.capture.apitrace.spool import Spool, SpoolPage
 from wavelane.readers.apitrace import text
 from wavelane.readers.apitrace.checks import guarded
@@ -38,8 +38,7 @@ class _Roctx(IntEnum):
 
 
 def read(*paths: Path) -> Stream:
-    yield ProcessInfo()
-    reader = _Reader()
+    reader = _TraceReader()
     for path in paths:
         yield from guarded(path, reader.scan(path))
     yield from reader.operations()
@@ -60,8 +59,8 @@ def operation_domain(name: str) -> str:
     return {"Marker": "MARKER_OP", "Barrier": "BARRIER"}.get(name, "KERNEL_DISPATCH")
 
 
-class _Reader:
-    """Device operations wait for the calls that name their kernels, and pushes for their pops."""
+class _TraceReader:
+    """Holds device operations for the calls that name their kernels, and pushes for their pops."""
 
     def __init__(self) -> None:
         self.markers: dict[Path, Held] = {}
@@ -101,7 +100,7 @@ class _Reader:
         )
 
     def _call_ids(self, calls: pa.Table) -> pa.Array:
-        """Some releases print an HSA call's id in hexadecimal if they printed an address before."""
+        """The ids of calls. Some releases print an HSA call's in hexadecimal after an address."""
         ids = calls["call_id"]
         is_hex = pc.match_substring_regex(ids, "[a-fx]")
         self._has_hex_ids |= bool(pc.any(is_hex).as_py())

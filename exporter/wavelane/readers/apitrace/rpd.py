@@ -7,12 +7,11 @@ import pyarrow.compute as pc
 
 from wavelane.capture.apitrace import arguments, columns, domains
 from wavelane.capture.apitrace.columns import BITS, FLOAT
-from wavelane.capture.apitrace.records import ProcessInfo, Stream
+from wavelane.capture.apitrace.records import GRID_IN_WORK_ITEMS, Stream
 from wavelane.readers.apitrace.files import connect
 from wavelane.readers.apitrace.sqlite import Children, Database, text
 
 _ARGUMENT = r"(\w+) ?= ?([^|]*?) *(?:\| *|$)"
-_GRID_IN_WORK_ITEMS = "('hipExtModuleLaunchKernel', 'hipHccModuleLaunchKernel')"
 _DOMAIN = """case when n.string = 'UserMarker' then 'UserMarker'
     when n.string like '%Table::writeRows' or n.string in ('hcc_activity_callback', 'rpdflush')
         then 'tracer'
@@ -23,7 +22,6 @@ _DOMAIN = """case when n.string = 'UserMarker' then 'UserMarker'
 def read(path: Path) -> Stream:
     with connect(path) as connection:
         db = Database(connection, "rocpd_")
-        yield ProcessInfo()
         yield from _calls(db)
         yield from _operations(db)
         yield from _monitors(db)
@@ -74,10 +72,9 @@ def _operations(db: Database) -> Stream:
         is_kernel = columns.among(category, [domains.KERNEL])
         # One call can start a kernel and a copy, and says something else of each.
         found = {name: launch[name] for name in launch.column_names}
-        for name in found.keys() - {"corr_id", "pid", "tid", "stream", "bytes"}:
-            found[name] = pc.if_else(is_kernel != name.endswith("address"), found[name], None)
-        if "bytes" in found:
-            found["bytes"] = pc.if_else(is_kernel, None, found["bytes"])
+        for name in found.keys() - {"corr_id", "pid", "tid", "stream"}:
+            is_of_copy = name in ("bytes", "src_address", "dst_address")
+            found[name] = pc.if_else(~is_kernel if is_of_copy else is_kernel, found[name], None)
         values = counters.of(ids)
         yield arguments.attach(
             columns.put(columns.without(table, "id"), category=category, **found),
@@ -99,7 +96,7 @@ def _launches(db: Database) -> Children:
         joins += f" left join {db['kernelapi']} k on k.api_ptr_id = a.id"
         select |= {"lds_size": "k.groupSegmentSize", "scratch_size": "k.privateSegmentSize"}
         for axis in "xyz":
-            factor = f"iif(n.string in {_GRID_IN_WORK_ITEMS}, 1, k.workgroup{axis})"
+            factor = f"iif(n.string in {GRID_IN_WORK_ITEMS}, 1, k.workgroup{axis})"
             select[f"grid_size_{axis}"] = f"k.grid{axis} * {factor}"
             select[f"workgroup_size_{axis}"] = f"k.workgroup{axis}"
         streams.append("k.stream")

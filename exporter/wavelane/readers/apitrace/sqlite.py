@@ -71,7 +71,7 @@ class Database:
         return self.connection.execute(query, values).fetchall()
 
     def select(self, select: Select, source: str, *values: int) -> pa.Table:
-        """`source` is what follows FROM. Empty text reads as null."""
+        """Run a query, in which `source` follows FROM. Empty text reads as null."""
         typed = _typed(select)
         lists = [_listed(sql, kind) for sql, kind in typed.values()]
         count, *data = self.rows(f"select count(*), {', '.join(lists)} from {source}", *values)[0]
@@ -189,7 +189,7 @@ def _listed(sql: str, kind: pa.DataType) -> str:
 
 
 def _split(blob: bytes, separator: bytes) -> pa.Array:
-    """As Arrow's `split_pattern`, which is slower."""
+    """Split a blob as Arrow's `split_pattern` does, but faster."""
     cuts = np.flatnonzero(np.frombuffer(blob, np.uint8) == separator[0])
     data = blob.translate(None, separator)
     offsets = np.concatenate(([0], cuts - np.arange(len(cuts)), [len(data)]), dtype=np.int32)

@@ -11,7 +11,7 @@ import pyarrow.csv
 from wavelane.capture.apitrace import columns, problems
 from wavelane.capture.apitrace.records import Damage
 from wavelane.diagnostics import WavelaneError
-from wavelane.readers.apitrace.files import is_cut, opened
+from wavelane.readers.apitrace.files import is_cut, not_as_written, opened
 from wavelane.readers.apitrace.quotes import escape_quotes
 from wavelane.readers.apitrace.recognise import HEAD_BYTES, TableHeader, column_key, find_header
 
@@ -25,7 +25,7 @@ Fields = Mapping[str, tuple[pa.DataType, str]]
 
 
 def early_end(path: Path, file: BinaryIO) -> Damage:
-    """Of an `opened` file that has been read to its end."""
+    """The damage of an `opened` file, read to its end. It counts 0 unless gzip was cut short."""
     detail = "its gzip stream is cut short"
     return Damage(problems.UNREADABLE_FILE, path, int(is_cut(file)), detail)
 
@@ -53,7 +53,7 @@ def rows(path: Path, damage: list[Damage]) -> Iterator[pa.Table]:
     header = header_of(path)
     keys = [str(at) for at in range(len(header.names))]
     named = {name: key for name, key in zip(header.written, keys, strict=True) if name}
-    if len(set(header.names) - {""}) < sum(map(bool, header.names)):
+    if len(set(header.names) - {""}) < len(header.names) - header.names.count(""):
         raise WavelaneError("two columns have the same name. Remove one of them.")
     malformed: list[str] = []
 
@@ -85,7 +85,7 @@ def rows(path: Path, damage: list[Damage]) -> Iterator[pa.Table]:
 
 
 def _blocks(file: Any) -> Iterator[bytes]:
-    """A last row that may be cut comes alone, so that half a number cannot spoil the others."""
+    """Blocks of rows. A last row that may be cut comes alone, so that it spoils no others."""
     while block := _whole_rows(file):
         end = max(map(block.rfind, _LINE_ENDS)) + 1
         is_quoted = end < len(block) and block.count(b'"', 0, end) % 2
@@ -103,7 +103,7 @@ def _whole_rows(file: Any) -> bytes:
 
 
 def parsed(texts: pa.Array, kind: pa.DataType, name: str) -> pa.Array:
-    """pandas writes `.0` after the whole numbers of a column that has an empty cell."""
+    """Text as `kind`. pandas writes `.0` after whole numbers if their column has an empty cell."""
     try:
         return columns.parsed(texts, kind, name)
     except WavelaneError:
@@ -123,5 +123,4 @@ def known(table: pa.Table, fields: Fields) -> tuple[pa.Table, dict[str, pa.Array
 def require(table: pa.Table, fields: Fields, *needed: str) -> None:
     for field in needed:
         if field not in table.column_names:
-            name = fields[field][1].split()[0]
-            raise WavelaneError(f"it has no column {name}. Give the file as the profiler wrote it.")
+            raise not_as_written(f"it has no column {fields[field][1].split()[0]}")

@@ -1,5 +1,6 @@
 """Tell the folders of rocprof-compute, which runs a program once for each set of counters."""
 
+import functools
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -17,13 +18,10 @@ def is_workload(names: Iterable[str]) -> bool:
 
 def workloads_of(files: Iterable[Path]) -> dict[Path, Path]:
     """The workload of each file that has one. It lies in that folder, or under its `out`."""
-    verdicts: dict[Path, bool] = {}
+    holds_passes = functools.cache(lambda folder: is_workload(it.name for it in folder.glob("*")))
     found = {}
     for file in files:
         above = [it.parent for it in file.parents[:3] if it.name == "out"]
-        for folder in (file.parent, *above):
-            if folder not in verdicts:
-                verdicts[folder] = is_workload(it.name for it in folder.glob("*"))
-            if verdicts[folder]:
-                found[file] = folder
+        for folder in filter(holds_passes, (file.parent, *above)):
+            found[file] = folder
     return found

@@ -7,7 +7,7 @@ from wavelane.capture.apitrace import columns
 
 
 class BackwardArrows:
-    """An end names its operator by thread and start. Arrows with both ends are numbered from 1."""
+    """The whole arrows, numbered from 1. An end names its operator by thread and start."""
 
     def __init__(self, ends: pa.Table) -> None:
         self._ends: dict[str, pa.Table] = {}
@@ -21,15 +21,14 @@ class BackwardArrows:
             self._ends[name] = columns.put(own, number=np.arange(len(whole)) + 1).sort_by("start")
 
     def attached(self, operators: pa.Table) -> pa.Table:
-        """Of operators that start together, the first with a sequence number gets the arrow."""
+        """Add the arrows. Of operators that start together, the first numbered one gets it."""
         start = columns.numbers(operators["start"])
         is_unnumbered = columns.flags(columns.get(operators, "sequence_number").is_null())
         order = np.argsort(is_unnumbered, kind="stable")
         places = pa.table({"start": start, "tid": columns.get(operators, "tid")}).take(order)
         for name, ends in self._ends.items():
-            first, stop = columns.numbers(ends["start"]).searchsorted(
-                [start.min(), start.max() + 1]
-            )
+            times = columns.numbers(ends["start"])
+            first, stop = times.searchsorted([start.min(), start.max() + 1])
             own = ends[first:stop]
             rows = columns.numbers(columns.row_places(own, places, ["start", "tid"]))
             number = np.zeros(len(operators), np.int64)

@@ -28,7 +28,7 @@ _SEPARATOR = re.compile(rb"[\s,]*")
 _MISSING = msgspec.Raw(b"null")
 
 
-class Frame(msgspec.Struct, gc=False):
+class FrameEvent(msgspec.Struct, gc=False):
     """All that is read of a Python frame. Times stay text: a double cannot hold their digits."""
 
     cat: str = ""
@@ -39,19 +39,19 @@ class Frame(msgspec.Struct, gc=False):
     dur: msgspec.Raw = _MISSING
 
 
-class Event(Frame, gc=False):
+class TraceEvent(FrameEvent, gc=False):
     ph: str = ""
     id: msgspec.Raw = _MISSING
     args: dict[str, msgspec.Raw] = {}
 
 
-_decode_event = msgspec.json.Decoder(Event).decode
-_decode_events = msgspec.json.Decoder(list[Event]).decode
-_decode_frames = msgspec.json.Decoder(list[Frame]).decode
+_decode_event = msgspec.json.Decoder(TraceEvent).decode
+_decode_events = msgspec.json.Decoder(list[TraceEvent]).decode
+_decode_frames = msgspec.json.Decoder(list[FrameEvent]).decode
 
 
 class EventFile:
-    """The attributes are complete once `batches` is exhausted."""
+    """An open trace. Its attributes are complete once `batches` is exhausted."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
@@ -65,7 +65,7 @@ class EventFile:
         self.first_spoiled = ""
 
     def batches(self) -> Iterator[tuple[str, list[Any]]]:
-        """Events of one category. They are `Event`s, but Python frames may be mere `Frame`s."""
+        """Lists of one category: `TraceEvent`s, or for Python frames maybe `FrameEvent`s."""
         waiting = defaultdict[str, list[Any]](list)
         try:
             for number, piece in enumerate(self._pieces(), 1):
@@ -104,7 +104,7 @@ class EventFile:
                 limits.DESCRIPTION_BYTES.check(len(self.description))
 
     def _read_to_list(self) -> bytes:
-        """Return what has been read of the list itself."""
+        """Read up to the list of events, and return what has been read of the list itself."""
         text = b""
         while not (found := _LIST_START.search(text)):
             if not (block := self._file.read(max(PIECE_BYTES // 16, len(text)))):
@@ -115,9 +115,9 @@ class EventFile:
         self.description = text[: found.end()]
         return text[found.end() :]
 
-    def _one_by_one(self, text: bytes, *, is_last: bool) -> tuple[list[Event], bytes]:
+    def _one_by_one(self, text: bytes, *, is_last: bool) -> tuple[list[TraceEvent], bytes]:
         """The events that are whole, and the text after them."""
-        events, at = list[Event](), 0
+        events, at = list[TraceEvent](), 0
         while True:
             separator = _SEPARATOR.match(text, at)
             at = separator.end() if separator else at
@@ -137,7 +137,7 @@ class EventFile:
 
 
 def _decoded(listed: bytes, in_frames: bool) -> dict[str, list[Any]]:
-    """Frames are most of a file and come in one run, so passing over their arguments pays."""
+    """Events by category. Frames are most of a file, so skipping their arguments pays."""
     if in_frames and list(found := _by_category(_decode_frames(listed))) == [FRAME]:
         return found
     return _by_category(_decode_events(listed))

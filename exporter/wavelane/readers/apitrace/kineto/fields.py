@@ -11,7 +11,7 @@ import pyarrow as pa
 from wavelane.capture.apitrace import arguments, columns
 from wavelane.capture.apitrace.columns import TEXT
 from wavelane.readers.apitrace.kineto import values
-from wavelane.readers.apitrace.kineto.events import Event
+from wavelane.readers.apitrace.kineto.events import TraceEvent
 
 _BOOKKEEPING = ("ev_idx", "record_function_id", "finished", "cid", "cbid", "queued", "context")
 
@@ -21,10 +21,10 @@ def _key(written: str) -> str:
     return re.sub(r"\W+", "_", written.lower()).strip("_") or "argument"
 
 
-class Fields:
-    """Keys are spelled as in `input_dims`. A key that has been taken is no argument."""
+class EventArgs:
+    """The `args` of events, with keys like `input_dims`. A key that was read is no argument."""
 
-    def __init__(self, events: Sequence[Event]) -> None:
+    def __init__(self, events: Sequence[TraceEvent]) -> None:
         given = [event.args for event in events]
         self._count, self._taken = len(events), set(_BOOKKEEPING)
         self._row = np.repeat(np.arange(len(given)), np.fromiter(map(len, given), np.int64))

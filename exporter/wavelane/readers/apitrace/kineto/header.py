@@ -3,7 +3,7 @@
 import contextlib
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import replace
 from typing import Annotated, Any
 
 import msgspec
@@ -13,7 +13,7 @@ from wavelane.capture.apitrace.records import Agent
 _Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 _AMD_TARGETS = {(9, 4): "gfx942", (9, 5): "gfx950"}
 _GFX90_BY_COMPUTE_UNITS = {104: "gfx90a", 110: "gfx90a", 120: "gfx908"}
-"""A trace has no third digit of a GPU's version."""
+"""A trace lacks the third digit of a GPU's version, so its size has to tell."""
 
 
 class _Device(msgspec.Struct, rename="camel"):
@@ -24,7 +24,7 @@ class _Device(msgspec.Struct, rename="camel"):
     num_sms: _Count | None = None
 
 
-class _Job(msgspec.Struct):
+class _DistributedInfo(msgspec.Struct):
     rank: _Count | None = None
     world_size: _Count | None = None
 
@@ -32,35 +32,42 @@ class _Job(msgspec.Struct):
 _SHAPES = {
     "baseTimeNanoseconds": Annotated[int, msgspec.Meta(ge=0, le=2**62)],
     "deviceProperties": list[_Device],
-    "distributedInfo": _Job,
+    "distributedInfo": _DistributedInfo,
     "host_name": str,
     "cupti_version": Any,
 }
 
 
-@dataclass
-class Header:
-    base_ns: int | None = None
-    rank: int | None = None
-    world_size: int | None = None
-    host: str = ""
-    is_nvidia: bool = False
-    is_valid: bool = True
-    devices: list[_Device] = field(default_factory=list)
+class KinetoHeader:
+    """Read from a trace less its events. Unless it `is_valid`, it has only what was whole."""
+
+    def __init__(self, description: bytes) -> None:
+        text, self.is_valid = description.decode(errors="replace"), True
+        try:
+            given = msgspec.json.decode(text)
+        except (ValueError, RecursionError):
+            given, self.is_valid = _salvaged(text), False
+        found: dict[str, Any] = {}
+        for key in _SHAPES.keys() & given.keys() if isinstance(given, dict) else ():
+            try:
+                found[key] = msgspec.convert(given[key], _SHAPES[key], strict=False)
+            except msgspec.ValidationError:
+                self.is_valid = False
+        self.base_ns: int | None = found.get("baseTimeNanoseconds")
+        self.host: str = found.get("host_name", "")
+        self.job: _DistributedInfo = found.get("distributedInfo", _DistributedInfo())
+        self._devices: list[_Device] = found.get("deviceProperties", [])
+        names_nvidia = any(re.match("NVIDIA|Tesla", it.name) for it in self._devices)
+        self.is_nvidia = names_nvidia or "cupti_version" in found
 
     def agent(self, number: int) -> Agent:
-        """On ROCm a device's number is not its id, so it is known only if all GPUs are alike."""
-        own = [it for it in self.devices if it.id == number and self.is_nvidia] or self.devices
+        """Describe a GPU. On ROCm its number is not its id, so that needs all GPUs to be alike."""
+        own = [it for it in self._devices if it.id == number and self.is_nvidia] or self._devices
+        agent = Agent(type_index=number, kind="GPU")
         if len({(it.name, it.num_sms) for it in own}) != 1:
-            return Agent(type_index=number, kind="GPU")
-        device = own[0]
-        return Agent(
-            type_index=number,
-            kind="GPU",
-            name=self._target(device),
-            product=device.name,
-            compute_units=device.num_sms,
-        )
+            return agent
+        gpu = own[0]
+        return replace(agent, name=self._target(gpu), product=gpu.name, compute_units=gpu.num_sms)
 
     def _target(self, device: _Device) -> str:
         version = device.compute_major, device.compute_minor
@@ -69,24 +76,6 @@ class Header:
         if version == (9, 0):
             return _GFX90_BY_COMPUTE_UNITS.get(device.num_sms or 0, "")
         return _AMD_TARGETS.get(version, "")
-
-
-def read_header(description: bytes) -> Header:
-    text, is_valid = description.decode(errors="replace"), True
-    try:
-        given = msgspec.json.decode(text)
-    except (ValueError, RecursionError):
-        given, is_valid = _salvaged(text), False
-    found: dict[str, Any] = {}
-    for key in _SHAPES.keys() & given.keys() if isinstance(given, dict) else ():
-        try:
-            found[key] = msgspec.convert(given[key], _SHAPES[key], strict=False)
-        except msgspec.ValidationError:
-            is_valid = False
-    job, devices = found.get("distributedInfo", _Job()), found.get("deviceProperties", [])
-    is_nvidia = "cupti_version" in found or any(re.match("NVIDIA|Tesla", it.name) for it in devices)
-    base_ns, host = found.get("baseTimeNanoseconds"), found.get("host_name", "")
-    return Header(base_ns, job.rank, job.world_size, host, is_nvidia, is_valid, devices)
 
 
 def _salvaged(text: str) -> dict[str, Any]:

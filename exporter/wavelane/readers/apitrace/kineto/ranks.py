@@ -17,7 +17,7 @@ from wavelane.readers.apitrace.files import opened
 from wavelane.readers.apitrace.held import Held
 from wavelane.readers.apitrace.kineto.backward import BackwardArrows
 from wavelane.readers.apitrace.kineto.events import EventFile
-from wavelane.readers.apitrace.kineto.header import Header, read_header
+from wavelane.readers.apitrace.kineto.header import KinetoHeader
 from wavelane.readers.apitrace.kineto.tables import ARROW, METADATA, UNKNOWN, tables_of
 
 _THREAD_NAME = re.compile(r"thread \d+ \((.*)\)")
@@ -26,7 +26,7 @@ _NO_TIME = -(2**62) - 1
 
 
 def read(path: Path) -> Stream:
-    spool, ranks, unknown = Spool(), dict[str | None, _Rank](), Counter[str]()
+    spool, ranks, unknown = Spool(), dict[str | None, _RankRecords](), Counter[str]()
     with opened(path) as file:
         events = EventFile(file)
         for category, table in (it for batch in events.batches() for it in tables_of(*batch)):
@@ -34,15 +34,13 @@ def read(path: Path) -> Stream:
                 unknown[table["domain"][0].as_py()] += len(table)
             else:
                 for (label,), rows in columns.groups(table, table["process"]):
-                    rank = ranks.setdefault(label, _Rank(spool))
+                    rank = ranks.setdefault(label, _RankRecords(spool))
                     rank.add(category, columns.without(rows, "process"))
             limits.KINDS.check(max(len(ranks), len(unknown)))
-    header = read_header(events.description)
-    labels = sorted(
-        (it for it in ranks if ranks[it].pages), key=lambda it: (len(it or ""), it or "")
-    )
-    for place, label in enumerate(labels):
-        number = header.rank if label is None else int(label) if label.isdecimal() else place
+    header = KinetoHeader(events.description)
+    labels = [it for it in ranks if ranks[it].pages]
+    for place, label in enumerate(sorted(labels, key=lambda it: (len(it or ""), it or ""))):
+        number = header.job.rank if label is None else int(label) if label.isdecimal() else place
         yield ranks[label].process(header, number)
         yield from ranks[label].records(header)
     yield Damage(problems.SPOILED_RECORD, path, events.spoiled, events.first_spoiled)
@@ -53,7 +51,7 @@ def read(path: Path) -> Stream:
         yield Damage(problems.UNREADABLE_FILE, path, detail=f"{events.failure or cause}.{lost}")
 
 
-class _Rank:
+class _RankRecords:
     def __init__(self, spool: Spool) -> None:
         self.pages: dict[str, list[SpoolPage]] = defaultdict(list)
         self._spool, self._calls = spool, ByCorrelation(spool)
@@ -76,11 +74,11 @@ class _Rank:
         start = columns.get(table, "start").fill_null(_NO_TIME)
         self.pages[category] += self._spool.write(columns.put(table, start=start))
 
-    def process(self, header: Header, rank: int | None) -> ProcessInfo:
+    def process(self, header: KinetoHeader, rank: int | None) -> ProcessInfo:
         pid = max(self._pids, key=self._pids.__getitem__, default=None)
         agents = {number: header.agent(number) for number in sorted(self._gpus)}
         process = ProcessInfo(
-            pid, header.host, agents=agents, rank=rank, world_size=header.world_size
+            pid, header.host, agents=agents, rank=rank, world_size=header.job.world_size
         )
         for entry in self._names.release().to_pylist():
             if not entry["text"] or entry["pid"] != pid:
@@ -92,7 +90,7 @@ class _Rank:
                 process.thread_names[entry["tid"]] = short[1] if short else entry["text"]
         return process
 
-    def records(self, header: Header) -> Iterator[pa.Table]:
+    def records(self, header: KinetoHeader) -> Iterator[pa.Table]:
         arrows = BackwardArrows(self._arrows.release())
         for category, pages in self.pages.items():
             for table in self._spool.merge(pages):
@@ -107,7 +105,7 @@ class _Rank:
                 yield columns.put(table, **{it: pc.add(times[it], base_ns) for it in times})
 
     def _with_call(self, category: str, table: pa.Table) -> pa.Table:
-        """Only its call says in which unit a kernel's grid is, and some builds say more there."""
+        """Add what its call says of GPU work: the thread, the grid in work-items, and the bytes."""
         call = self._calls.find(columns.get(table, "corr_id"))
         found = {"tid": columns.get(call, "tid")}
         if category == domains.KERNEL:
@@ -118,8 +116,8 @@ class _Rank:
             found["requested_bytes"] = columns.where(is_unsized, columns.get(call, "bytes"))
         return columns.put(table, **found)
 
-    def _memory_agents(self, table: pa.Table, header: Header) -> pa.Array:
-        """PyTorch counts the GPUs that it sees from 0, and ROCm counts all agents."""
+    def _memory_agents(self, table: pa.Table, header: KinetoHeader) -> pa.Array:
+        """The agent of each allocation. PyTorch counts its GPUs from 0, and ROCm all agents."""
         device = columns.get(table, "device")
         if header.is_nvidia:
             return columns.translate(device, {it: it for it in self._gpus}, columns.INT)

@@ -12,12 +12,13 @@ import pyarrow.compute as pc
 
 from wavelane.capture.apitrace import columns, domains
 from wavelane.capture.apitrace.columns import INT, TEXT
+from wavelane.capture.apitrace.records import GRID_IN_WORK_ITEMS
 from wavelane.readers.apitrace.kineto import values
-from wavelane.readers.apitrace.kineto.events import Event
-from wavelane.readers.apitrace.kineto.fields import Fields
+from wavelane.readers.apitrace.kineto.events import TraceEvent
+from wavelane.readers.apitrace.kineto.fields import EventArgs
 
 METADATA, ARROW, UNKNOWN = "metadata", "fwdbwd", "unknown"
-"""Stand for categories, in tables that are no records."""
+"""What stands for the category of a table that holds no records."""
 
 _CATEGORIES = {
     "kernel": domains.KERNEL,
@@ -37,7 +38,6 @@ _REDUNDANT = ("ac2g", "async_gpu", "async_cpu_to_gpu", "async", "external_correl
 _OF_THE_PROFILER = ("trace", "overhead", "cuda_sync", "cuda_event")
 _STEP = re.compile(r"ProfilerStep#\d+")
 _COPY_DIRECTION = re.compile(r"\b([HDAP])to([HDAP])\b")
-_GRID_IN_WORK_ITEMS = ("hipExtModuleLaunchKernel", "hipHccModuleLaunchKernel")
 _ELEMENT_BYTES = {
     1: r"Byte|Char|Bool|Float8_\w+|Q?U?Int8",
     2: "Half|BFloat16|Short|UInt16",
@@ -49,8 +49,8 @@ _HOST_MEMORY = 0
 """PyTorch's `DeviceType` of the CPU."""
 
 
-def tables_of(kind: str, events: list[Event]) -> Iterator[tuple[str, pa.Table]]:
-    """Times lack the file's base. `process` tells the ranks of a merged file apart."""
+def tables_of(kind: str, events: list[TraceEvent]) -> Iterator[tuple[str, pa.Table]]:
+    """Tables by category, with times that lack their base. `process` tells merged ranks apart."""
     if kind.lower() in (*_REDUNDANT, *_OF_THE_PROFILER):
         return
     if not kind:  # Names of rows, the ends of the profiler's window, and what users add.
@@ -65,10 +65,10 @@ def tables_of(kind: str, events: list[Event]) -> Iterator[tuple[str, pa.Table]]:
         yield category, columns.put(table, domain=domain or "none")
 
 
-def _table(category: str, events: list[Event]) -> pa.Table:
+def _table(category: str, events: list[TraceEvent]) -> pa.Table:
     # The arguments of Python frames only number them, unless ranks were merged.
     is_bare = category == domains.PYTHON and "pid_raw" not in getattr(events[0], "args", ())
-    fields = Fields([] if is_bare else events)
+    fields = EventArgs([] if is_bare else events)
     start = values.integers(values.texts([event.ts for event in events]), decimals=3)
     pid, process = _identifiers([event.pid for event in events])
     found = {
@@ -117,7 +117,7 @@ def _label(pid: str) -> str | None:
     return found[0] if found else None
 
 
-def _operator(table: pa.Table, fields: Fields) -> pa.Table:
+def _operator(table: pa.Table, fields: EventArgs) -> pa.Table:
     # Before PyTorch 1.13, steps were written as operators.
     category = columns.per_text(
         table["name"], lambda name: domains.MARKER if _STEP.fullmatch(name) else domains.OPERATOR
@@ -129,21 +129,21 @@ def _operator(table: pa.Table, fields: Fields) -> pa.Table:
     )
 
 
-def _range(table: pa.Table, fields: Fields) -> pa.Table:
+def _range(table: pa.Table, fields: EventArgs) -> pa.Table:
     dims, types = fields.text("input_dims"), fields.text("input_type")
     return columns.put(table, input_dims=dims, input_types=types)
 
 
-def _call(table: pa.Table, fields: Fields) -> pa.Table:
+def _call(table: pa.Table, fields: EventArgs) -> pa.Table:
     return columns.put(
-        _with_sizes(table, fields, columns.among(table["name"], _GRID_IN_WORK_ITEMS)),
+        _with_sizes(table, fields, columns.among(table["name"], GRID_IN_WORK_ITEMS)),
         corr_id=fields.integer("correlation_raw", "correlation"),
         kernel=fields.text("kernel"),
         bytes=fields.integer("bytes", "size"),
     )
 
 
-def _on_gpu(table: pa.Table, fields: Fields) -> pa.Table:
+def _on_gpu(table: pa.Table, fields: EventArgs) -> pa.Table:
     stream = pc.coalesce(fields.integer("stream"), table["tid"])
     return columns.put(
         columns.without(table, "pid", "tid"),
@@ -154,17 +154,17 @@ def _on_gpu(table: pa.Table, fields: Fields) -> pa.Table:
     )
 
 
-def _kernel(table: pa.Table, fields: Fields) -> pa.Table:
+def _kernel(table: pa.Table, fields: EventArgs) -> pa.Table:
     table = _with_sizes(_on_gpu(table, fields), fields, np.zeros(len(table), np.bool_))
     return columns.put(_collective(table, fields), operation=fields.text("kind"))
 
 
-def _fill(table: pa.Table, fields: Fields) -> pa.Table:
+def _fill(table: pa.Table, fields: EventArgs) -> pa.Table:
     fields.json("kind")  # The name says the same.
     return columns.put(_on_gpu(table, fields), bytes=fields.integer("bytes"))
 
 
-def _copy(table: pa.Table, fields: Fields) -> pa.Table:
+def _copy(table: pa.Table, fields: EventArgs) -> pa.Table:
     name = columns.per_text(table["name"], _copy_name)
     return columns.put(_fill(table, fields), name=name, operation=table["name"])
 
@@ -176,8 +176,8 @@ def _copy_name(written: str) -> str:
     return f"MEMORY_COPY_{source}_TO_{target}"
 
 
-def _allocation(table: pa.Table, fields: Fields) -> pa.Table:
-    """Any other instant, such as `[OutOfMemory]`, is a marker."""
+def _allocation(table: pa.Table, fields: EventArgs) -> pa.Table:
+    """`[memory]` is an allocation. Any other instant, such as `[OutOfMemory]`, is a marker."""
     is_block, size = columns.among(table["name"], ["[memory]"]), fields.integer("bytes")
     action = pc.if_else(columns.numbers(size, 0) < 0, "FREE", "ALLOCATE")
     name = columns.where(is_block, columns.per_text(action, "MEMORY_ALLOCATION_{}".format))
@@ -194,8 +194,8 @@ def _allocation(table: pa.Table, fields: Fields) -> pa.Table:
     )
 
 
-def _with_sizes(table: pa.Table, fields: Fields, counts_work_items: Any) -> pa.Table:
-    """A grid is in work-items, as rocprofv3 has it."""
+def _with_sizes(table: pa.Table, fields: EventArgs, counts_work_items: Any) -> pa.Table:
+    """Add the sizes of a launch, with its grid in work-items as rocprofv3 has it."""
     if "grid" not in fields:
         return table
     found = {}
@@ -206,7 +206,7 @@ def _with_sizes(table: pa.Table, fields: Fields, counts_work_items: Any) -> pa.T
     return columns.put(table, **found)
 
 
-def _collective(table: pa.Table, fields: Fields) -> pa.Table:
+def _collective(table: pa.Table, fields: EventArgs) -> pa.Table:
     if "collective_name" not in fields:
         return table
     dtype, elements = fields.text("dtype"), fields.integer("in_msg_nelems")

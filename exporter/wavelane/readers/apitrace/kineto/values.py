@@ -22,7 +22,7 @@ _LONGEST_PLAIN = 24
 
 
 def texts(values: Iterable[Any]) -> pa.Array:
-    """One or more `msgspec.Raw`, which never hold a zero byte."""
+    """A column of one or more `msgspec.Raw`, which never hold a zero byte."""
     joined = pa.array([b"\0".join(values)], pa.binary())
     return columns.decoded(pc.split_pattern(joined, "\0").flatten())
 
@@ -80,7 +80,7 @@ def integers(column: pa.Array, decimals: int = 0) -> pa.Array:
 
 
 def _exact(column: pa.Array, decimals: int) -> pa.Array | None:
-    """The usual column has only short numbers that need no rounding. It does without Numba."""
+    """Parse without Numba if, as usual, all numbers are short and need no rounding."""
     if _QUOTE in columns.to_texts(column).data:
         column = pc.ascii_trim(column, '"')
     found = columns.to_texts(column)
