@@ -24,7 +24,7 @@ _OWN_NODE = "select 1 from {} where machine_id is null and guid glob '????????-?
 
 
 def is_own_output(path: Path) -> bool:
-    """Reports as text or Markdown, and other tables, have no signature."""
+    """Whether wavelane wrote it. Text, Markdown and most tables have no signature, and fail."""
     if not path.is_file():
         return False
     try:

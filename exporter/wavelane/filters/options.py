@@ -4,19 +4,18 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 from wavelane.filters import values
 from wavelane.filters.values import CounterChoice, Elapsed, Operations
 
 Setting: TypeAlias = "str | int | bool | Sequence[str] | Mapping[str, Setting] | None"
 """A value as a flag, a TOML file or a Python caller gives it. None is no value."""
-Numbering = Literal["absolute", "relative", "type-relative"]
 
 
 @dataclass(frozen=True)
 class Alignment:
-    """Inputs move by their marker or their start, and then by their offsets."""
+    """How inputs are shifted in time: by a marker or their start, and then by offsets."""
 
     by_start: bool = False
     marker: str | None = None
@@ -43,7 +42,7 @@ def _switch(default: bool, text: str) -> Any:
 
 @dataclass(frozen=True)
 class Options:
-    """The defaults keep every record at its stored time. `make_options` builds any others."""
+    """The filters. The defaults keep every record at its stored time; see `make_options`."""
 
     domains: tuple[str, ...] = _listed(
         values.domains, 'Only these, such as "hip_api,kernel_dispatch,roctx".'
@@ -88,7 +87,7 @@ class Options:
     )
     agent_index_value: str = _setting(
         "type-relative",
-        Numbering,
+        values.Numbering,
         values.numbering,
         "How GPUs are numbered. By default type-relative: GPU 0 is the first.",
     )
@@ -102,7 +101,7 @@ class Options:
     kernel: str | None = None
     """`--kernel`, which chooses among thread traces too, and so is no key of the settings."""
     categories: tuple[str, ...] = ()
-    """For an overview: only these, whatever else passes. Users cannot set it."""
+    """The only categories that an overview keeps, whatever else passes. Users cannot set it."""
 
     @property
     def alignment(self) -> Alignment:

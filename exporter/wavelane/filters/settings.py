@@ -31,11 +31,9 @@ def make_options(
     The keys of `flags` are those of the command line with `_` for `-`.
     """
     files = [(rocprof_sys_config, _rocprof_sys_settings), (config, _toml_settings)]
+    layers = [_from_file(Path(path), parse) for path, parse in files if path]
     chosen: dict[str, Any] = {}
-    for layer in [
-        *(_from_file(Path(path), parse) for path, parse in files if path),
-        _checked(flags),
-    ]:
+    for layer in [*layers, _checked(flags)]:
         for rivals in _RIVALS:
             if not layer.keys().isdisjoint(rivals):
                 chosen = {key: value for key, value in chosen.items() if key not in rivals}

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import msgspec
 
-_NUMBERINGS = ("absolute", "relative", "type-relative")
+Numbering = Literal["absolute", "relative", "type-relative"]
 _UNITS = {"": 1, "ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
 
 
@@ -110,8 +110,8 @@ def moment(value: object) -> int | Fraction | Elapsed:
 
 
 def numbering(value: object) -> str:
-    if (name := str(value).lower().replace("_", "-")) not in _NUMBERINGS:
-        raise ValueError(f"one of {', '.join(_NUMBERINGS)}")
+    if (name := str(value).lower().replace("_", "-")) not in get_args(Numbering):
+        raise ValueError(f"one of {', '.join(get_args(Numbering))}")
     return name
 
 

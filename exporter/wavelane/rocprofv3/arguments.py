@@ -14,12 +14,13 @@ _MIN_BUFFER_BYTES, _MAX_BUFFER_BYTES = 1 << 20, 2 << 30
 _MAX_COUNTERS = 8  # The tokens have room for 16, but AMD's aqlprofile refuses a ninth.
 _MAX_ITERATION = 10**7  # rocprofv3 expands a range into a set.
 _SIZE = re.compile(r"(0x[0-9a-f]{1,16}|[0-9]{1,18}) ?(?:([kmg])i?)?b?")
+_UNITS = {"k": 2**10, "m": 2**20, "g": 2**30}
 _COUNTER = re.compile(r"SQ_\w+(:(0X)?[1-9A-F])?", re.ASCII)
 _PLACEHOLDER = re.compile(r"%\w+%|\{\w+\}")
 
 
 def command_line(request: Request, command: Sequence[str], folder: Path, program: str) -> list[str]:
-    """Values are joined to their options by `=`, so that none can pass for an option itself."""
+    """The command to run. Values are joined to options by `=`, so that none passes for one."""
     if not command:
         raise WavelaneError("there is no command to record.\nEnd the line with -- ./app ARGUMENTS.")
     folder = folder.absolute()  # rocprofv3 writes at exit, from wherever the program is by then.
@@ -92,7 +93,7 @@ def _iterations(text: str) -> str:
 def _buffer_bytes(text: str) -> int:
     size = 0
     if match := _SIZE.fullmatch(text.lower()):
-        size = int(match[1], 16 if "x" in match[1] else 10) << 10 * " kmg".index(match[2] or " ")
+        size = int(match[1], 16 if "x" in match[1] else 10) * _UNITS.get(match[2], 1)
     if not _MIN_BUFFER_BYTES <= size <= _MAX_BUFFER_BYTES:
         raise WavelaneError(f"--att-buffer-size cannot be {text}.\nGive 1M to 2G, as in 512M.")
     return size

@@ -19,15 +19,11 @@ _LIMITS = {
 
 
 def check(request: Request) -> None:
-    _check_numbers(request)
-    _check_combinations(request)
-    _check_gpus(request)
-
-
-def _check_numbers(request: Request) -> None:
     for name, (low, high) in _LIMITS.items():
         if (value := getattr(request, name)) is not None and not low <= value <= high:
             raise WavelaneError(f"{flag(name)} cannot be {value}.\nGive {low} to {high:,}.")
+    _check_combinations(request)
+    _check_gpus(request)
 
 
 def _check_combinations(request: Request) -> None:
@@ -55,7 +51,7 @@ def _check_combinations(request: Request) -> None:
 
 
 def _check_gpus(request: Request) -> None:
-    """Where neither the user nor the driver says what the GPUs are, this is left to rocprofv3."""
+    """Check the options against the GPUs, if the user or the driver says what those are."""
     if request.target is not None:
         if not (match := re.fullmatch(r"gfx(9|1[0-9])[0-9a-f]{2}", request.target.lower())):
             raise WavelaneError(f"--target {request.target} is no GPU.\nGive a name like gfx942.")

@@ -1,7 +1,6 @@
 """A sink that writes the Chrome trace event format, as JSON."""
 
 import json
-from types import TracebackType
 from typing import Any, BinaryIO, Self
 
 import numpy as np
@@ -19,6 +18,7 @@ from wavelane.model import (
     Process,
     Regions,
     Samples,
+    Texts,
     Thread,
     Track,
 )
@@ -50,7 +50,7 @@ class ChromeWriter:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: object, error: BaseException | None, _: TracebackType | None) -> None:
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
         if error is None:  # The last event takes no comma.
             self._file.write(b'{"ph":"M","name":"end_of_trace","pid":0,"tid":0,"args":{}}\n]}\n')
 
@@ -60,17 +60,16 @@ class ChromeWriter:
 
     def add_labels(self, labels: Labels) -> int:
         first = sum(map(len, self._heads))
-        self._heads.append(
-            _join('"name":', _quoted(labels.name), ',"cat":', _quoted(labels.category))
-        )
+        name, category = _quoted_rows(labels.name), _quoted_rows(labels.category)
+        self._heads.append(_join('"name":', name, ',"cat":', category))
         shared = labels.annotations or Annotations.of(len(labels.name))
-        self._shared.append(_members(shared, 0, len(labels.name), _quoted_texts(shared)))
+        self._shared.append(_members(shared, slice(0, len(name)), _quoted(shared.texts)))
         return first
 
     def add_regions(self, regions: Regions) -> None:
         self._heads, self._shared = ([pa.concat_arrays(it)] for it in (self._heads, self._shared))
         annotations = regions.annotations or Annotations.of(len(regions))
-        texts = _quoted_texts(annotations)
+        texts = _quoted(annotations.texts)
         longest = (pc.max(pc.binary_length(it)).as_py() or 0 for it in (self._heads[0], texts))
         step = max(_TEXT_AT_ONCE_BYTES // sum(longest, _EVENT_BYTES), 1)
         for first in range(0, len(regions), step):
@@ -83,9 +82,7 @@ class ChromeWriter:
             )
             time = _microseconds(np.where(start == OPEN, np.maximum(end, 0), start))
             duration = _join(',"dur":', _microseconds(np.where(is_whole, end - start, 0)))
-            members = _join(
-                self._shared[0].take(label), _members(annotations, rows.start, rows.stop, texts)
-            )
+            members = _join(self._shared[0].take(label), _members(annotations, rows, texts))
             events = _join(
                 *('{"ph":', phase, ",", self._heads[0].take(label), place, ',"ts":', time),
                 pc.if_else(is_whole, duration, pa.scalar("", _TEXT)),
@@ -169,19 +166,18 @@ def _hexadecimal(bits: Ints) -> pa.Array:
     return _join("0x", pc.ascii_lpad(pc.ascii_ltrim(pa.array(digits).cast(_TEXT), "0"), 1, "0"))
 
 
-def _quoted(column: Coded) -> pa.Array:
-    return pa.array([*map(json.dumps, column.texts.tolist()), '""'], _TEXT).take(
-        np.where(column.codes < 0, len(column.texts), column.codes)
-    )
+def _quoted(texts: Texts) -> pa.Array:
+    return pa.array(map(json.dumps, texts.tolist()), _TEXT)
 
 
-def _quoted_texts(annotations: Annotations) -> pa.Array:
-    return pa.array(map(json.dumps, annotations.texts.tolist()), _TEXT)
+def _quoted_rows(column: Coded) -> pa.Array:
+    codes = pa.array(column.codes, mask=column.codes < 0)
+    return _quoted(column.texts).take(codes).fill_null('""')
 
 
-def _members(found: Annotations, first_row: int, end_row: int, texts: pa.Array) -> pa.Array:
+def _members(found: Annotations, rows: slice, texts: pa.Array) -> pa.Array:
     """The annotations of each row, each as `,"key":value`."""
-    first = found.first[first_row : end_row + 1]
+    first = found.first[rows.start : rows.stop + 1]
     key, value = found.key[first[0] : first[-1]], found.value[first[0] : first[-1]]
     kind = np.array([it.kind for it in found.keys], np.int64)[key]
     names = pa.array([f",{json.dumps(it.name)}:" for it in found.keys], _TEXT)

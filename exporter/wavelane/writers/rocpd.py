@@ -4,6 +4,7 @@ import contextlib
 import json
 import sqlite3
 import uuid
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -70,12 +71,12 @@ class _Writer:
         identity = json.dumps([number, process.host, process.pid, view.run.span])
         self._guid = str(uuid.uuid5(uuid.NAMESPACE_OID, identity))
         self.suffix = f"_{self._guid.replace('-', '_')}"
-        self._ids: dict[str, dict[tuple[Any, ...], int]] = {}
+        self._ids: dict[str, dict[tuple[Any, ...], int]] = defaultdict(dict)
         """For `string`, `info_kernel_symbol` and `info_pmc`: the id of each distinct row."""
         self._used: dict[str, set[int]] = {it: set() for it in ("tid", "agent", "queue", "stream")}
         self._events = 0
         self._unknown_thread = -self._node
-        """AMD's view of allocations joins threads across processes, so each has its own."""
+        """The id for no thread. AMD's views join threads across processes, so each has its own."""
         rocpd_schema.create_tables(
             connection, self.suffix, self._guid, self._node, process.pid or 0
         )
@@ -88,15 +89,16 @@ class _Writer:
             kinds, codes = columns.distinct(table["category"], table["name"])
             bases = pa.array([_base_of(*kind) for kind in kinds]).dictionary_encode().take(codes)
             for (base,), rows in columns.groups(table, bases):
-                rows = rows.take(
-                    np.argsort(columns.numbers(columns.get(rows, "start")), kind="stable")
-                )
+                start = columns.numbers(columns.get(rows, "start"))
+                rows = rows.take(np.argsort(start, kind="stable"))
                 event = self._add_events(rows)
                 if base == "sample":
                     self._add_samples(rows, event)
                 else:
                     self._add_records(base, columns.without_empty(rows), event)
-        self._add_descriptions()
+        self._add_process()
+        self._add_agents_and_queues()
+        self._add_names()
         return self._events
 
     def _add_events(self, table: pa.Table) -> Ints:
@@ -131,30 +133,26 @@ class _Writer:
         )
 
     def _add_records(self, base: str, table: pa.Table, event: Ints) -> None:
-        homed = [it for it in table.column_names if FIELDS.get(it) in rocpd_schema.fields_of(base)]
-        fields = {FIELDS[name]: table[name] for name in homed} | {"event_id": event}
+        stored = [it for it in table.column_names if FIELDS.get(it) in rocpd_schema.fields_of(base)]
+        fields = {FIELDS[name]: table[name] for name in stored} | {"event_id": event}
         for name in {"name_id", "region_name_id"}.intersection(fields):
             fields[name] = self._id_of("string", fields[name])
         unknown = {"tid": self._unknown_thread, **dict.fromkeys(_JOINED_ON.get(base, ()), UNKNOWN)}
         for name, key in unknown.items():
             fields[name] = columns.filled(fields.get(name, pa.nulls(len(table), columns.INT)), key)
-        homed += ["args", "domain", "name", "corr_id"]
+        stored += ["args", "domain", "name", "corr_id"]
         if base == "region":
-            homed.append("ancestor_id")
+            stored.append("ancestor_id")
         entries = arguments.flat(table)
         if base == "kernel_dispatch":
-            fields["kernel_id"] = self._id_of(
-                "info_kernel_symbol", *(columns.get(table, it) for it in _SYMBOL)
-            )
-            fields["region_name_id"] = self._id_of(
-                "string", columns.text_or(columns.get(table, "range", TEXT), "")
-            )
-            homed += _SYMBOL
-            homed += [
-                it
-                for it in ("grid_size", "workgroup_size")
-                if not columns.get(table, f"{it}_x").null_count
-            ]
+            symbol = [columns.get(table, it) for it in _SYMBOL]
+            fields["kernel_id"] = self._id_of("info_kernel_symbol", *symbol)
+            marker = columns.text_or(columns.get(table, "range", TEXT), "")
+            fields["region_name_id"] = self._id_of("string", marker)
+            stored += _SYMBOL
+            for size in ("grid_size", "workgroup_size"):
+                if not columns.get(table, f"{size}_x").null_count:  # Its axes give it.
+                    stored.append(size)
             is_counter = columns.among(entries["type"], [arguments.COUNTER])
             self._add_counters(table, entries.filter(is_counter), event)
             entries = entries.filter(~is_counter)
@@ -165,22 +163,20 @@ class _Writer:
 
         implied = columns.per_text(table["domain"], domains.category_of)
         if implied.cast(TEXT).equals(columns.whole(table["category"]).cast(TEXT)):
-            homed.append("category")
-        self._add_arguments(entries, columns.without(table, *homed), event)
+            stored.append("category")
+        self._add_arguments(entries, columns.without(table, *stored), event)
 
     def _add_counters(self, table: pa.Table, entries: pa.Table, event: Ints) -> None:
         row = columns.numbers(entries["row"])
         counter = entries["name"], columns.get(table, "agent").take(row), pa.nulls(len(row))
-        pmc = self._id_of("info_pmc", *counter)
-        self._insert(
-            "pmc_event", event_id=event[row], pmc_id=pmc, value=entries["value"].cast(FLOAT)
-        )
+        pmc, value = self._id_of("info_pmc", *counter), entries["value"].cast(FLOAT)
+        self._insert("pmc_event", event_id=event[row], pmc_id=pmc, value=value)
 
-    def _add_arguments(self, entries: pa.Table, homeless: pa.Table, event: Ints) -> None:
+    def _add_arguments(self, entries: pa.Table, unstored: pa.Table, event: Ints) -> None:
         """A record's arguments, and after them its columns for which rocpd has no field."""
         types = {pa.type_for_alias(kind): name for name, kind in COLUMN_TYPES.items()}
         parts = [entries]
-        for name, column in zip(homeless.column_names, homeless.columns, strict=True):
+        for name, column in zip(unstored.column_names, unstored.columns, strict=True):
             parts += arguments.of_columns({name: column}, types.get(column.type, types[TEXT]))
         found = arguments.flat(arguments.attach(pa.table({"event": event}), *parts))
         row = columns.numbers(found["row"])
@@ -188,7 +184,7 @@ class _Writer:
         texts = {name: found[name] for name in ("type", "name", "value")}
         self._insert("arg", event_id=event[row], position=position, **texts)
 
-    def _add_descriptions(self) -> None:
+    def _add_process(self) -> None:
         process, rows = self._process, self._insert_rows
         start, end = (time + self._view.shift_ns for time in self._view.run.span or (0, 0))
         tags = {"schema_version": "3", "uuid": self.suffix, "guid": self._guid}
@@ -205,46 +201,37 @@ class _Writer:
         if self._unknown_thread not in self._used["tid"]:
             threads.append((self._unknown_thread, None, None))
         rows("info_thread", "id tid name", threads)
+
+    def _add_agents_and_queues(self) -> None:
+        process, rows = self._process, self._insert_rows
         for name in ("queue", "stream"):
-            rows(
-                f"info_{name}", "id name", [(it, f"{name.title()} {it}") for it in self._used[name]]
-            )
-        agents = {
-            key: process.agent(key) for key in sorted({*process.agents, *self._used["agent"]})
-        }
-        rows(
-            "info_agent",
-            "id type absolute_index logical_index type_index name product_name extdata",
-            [
-                (
-                    *(key, it.kind or None, it.absolute_index, it.logical_index, it.type_index),
-                    *(it.name, it.product, _agent_details(it, key)),
-                )
-                for key, it in agents.items()
-            ],
-        )
-        for base, known in (("agent", agents), ("queue", self._used["queue"])):
+            named = [(it, f"{name.title()} {it}") for it in self._used[name]]
+            rows(f"info_{name}", "id name", named)
+        keys = sorted({*process.agents, *self._used["agent"]})
+        fields = "id type absolute_index logical_index type_index name product_name extdata"
+        rows("info_agent", fields, [_agent_row(key, process.agent(key)) for key in keys])
+        for base, known in (("agent", keys), ("queue", self._used["queue"])):
             if UNKNOWN not in known:
                 rows(f"info_{base}", "id", [(UNKNOWN,)])
-        rows("string", "id string", [(at, *key) for key, at in self._ids.get("string", {}).items()])
-        rows(
-            "info_pmc",
-            "id symbol name agent_id units",
-            [(at, key[0], *key) for key, at in self._ids.get("info_pmc", {}).items()],
-        )
-        symbols = self._ids.get("info_kernel_symbol", {}).items()
+
+    def _add_names(self) -> None:
+        """Write the strings, counters and kernels to which `_id_of` has given ids."""
+        rows = self._insert_rows
+        rows("string", "id string", [(at, *key) for key, at in self._ids["string"].items()])
+        counters = [(at, key[0], *key) for key, at in self._ids["info_pmc"].items()]
+        rows("info_pmc", "id symbol name agent_id units", counters)
         rows(
             "info_kernel_symbol",
             "id kernel_name display_name extdata arch_vgpr_count accum_vgpr_count sgpr_count",
             [
                 (at, name, name, json.dumps({"kernel_id": kernel_id}), *registers)
-                for (name, kernel_id, *registers), at in symbols
+                for (name, kernel_id, *registers), at in self._ids["info_kernel_symbol"].items()
             ],
         )
 
     def _id_of(self, base: str, *values: Any) -> pa.Array:
         keys, codes = columns.distinct(*values)
-        ids = self._ids.setdefault(base, {})
+        ids = self._ids[base]
         found = [None if key[0] is None else ids.setdefault(key, len(ids) + 1) for key in keys]
         return pa.array(found, columns.INT).take(codes)
 
@@ -262,17 +249,16 @@ class _Writer:
         )
 
 
-def _agent_details(agent: Agent, key: int) -> str:
-    """As rocprofv3 names them. `rocpd convert` takes an agent's numbers from here."""
-    return json.dumps(
-        {
-            "id": {"handle": agent.handle},
-            "node_id": agent.absolute_index,
-            "logical_node_id": key,
-            "cu_count": agent.compute_units,
-            "max_engine_clk_fcompute": agent.max_clock_mhz,
-        }
-    )
+def _agent_row(key: int, agent: Agent) -> tuple[object, ...]:
+    details = {  # As rocprofv3 names them. `rocpd convert` takes an agent's numbers from here.
+        "id": {"handle": agent.handle},
+        "node_id": agent.absolute_index,
+        "logical_node_id": key,
+        "cu_count": agent.compute_units,
+        "max_engine_clk_fcompute": agent.max_clock_mhz,
+    }
+    indices = agent.absolute_index, agent.logical_index, agent.type_index
+    return key, agent.kind or None, *indices, agent.name, agent.product, json.dumps(details)
 
 
 def _base_of(category: str, name: str) -> str:
@@ -285,6 +271,6 @@ def _base_of(category: str, name: str) -> str:
 
 
 def _listed(column: pa.ChunkedArray) -> list[Any]:
-    """NumPy is the faster way to a list, but would turn integers with nulls into floats."""
+    """A column as a list. NumPy is faster, but would turn integers with nulls into floats."""
     values: list[Any] = column.to_pylist() if column.null_count else column.to_numpy().tolist()
     return values

@@ -18,12 +18,12 @@ _FORMULA_START = r"^([=+\-@\t\r])"
 
 
 def to_arrow(batches: Iterable[Columns]) -> pa.Table:
-    """Numeric columns are not copied. There must be a batch, if only an empty one."""
+    """One table of one or more batches, which may be empty. Numeric columns are not copied."""
     return pa.Table.from_batches(record_batches(batches))
 
 
 def write_table(records: Iterator[pa.RecordBatch], file: BinaryIO, suffix: str) -> int:
-    """Return the number of rows."""
+    """Write CSV or Parquet, as `suffix` says. Return the number of rows."""
     if suffix == ".csv":
         records = map(_for_spreadsheets, records)
     first, rows = next(records), 0
@@ -48,7 +48,7 @@ def write_json(records: Iterable[pa.RecordBatch], file: BinaryIO) -> None:
 
 
 def _distinct(names: Iterable[str]) -> list[str]:
-    """A join can give two columns one name, and an object would keep only the second."""
+    """Number repeated names. A join can give two columns one, and JSON would keep only one."""
     found: list[str] = []
     for name in names:
         variants = itertools.chain([name], (f"{name}_{number}" for number in itertools.count(1)))
@@ -68,7 +68,7 @@ def _writer(file: Any, schema: pa.Schema, suffix: str) -> Any:
 
 
 def _heading(name: str) -> str:
-    """Arrow would quote every name."""
+    """A column's name in a CSV header, quoted only if need be. Arrow would quote every name."""
     return name if name.isidentifier() else '"' + name.replace('"', '""') + '"'
 
 
