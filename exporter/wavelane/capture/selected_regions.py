@@ -4,25 +4,20 @@ From ROCm 7.13 on, that option traces from each `roctxProfilerResume` to its pau
 a buffer's name then counts those regions, and is no dispatch id.
 """
 
-from typing import TYPE_CHECKING
-
-import pyarrow as pa
-
 from wavelane.capture.apitrace import columns, domains
-
-if TYPE_CHECKING:
-    from wavelane.capture.apitrace.run import TracedRun
+from wavelane.capture.apitrace.run import TracedRun
 
 _RESUME, _PAUSE = "roctxProfilerResume", "roctxProfilerPause"
 
 
-def resume_times(run: "TracedRun") -> list[int]:
+def resume_times(run: TracedRun) -> list[int]:
     """When each region began."""
-    tables = run.batches([domains.MARKER], ["name", "start"])
-    controls = [it.filter(columns.among(it["name"], [_RESUME, _PAUSE])) for it in tables]
-    table = columns.joined(controls or [pa.table({})])
-    names, times = (columns.get(table, it).to_pylist() for it in ("name", "start"))
-    calls = sorted(zip(times, names, strict=True))
+    calls = sorted(
+        (row["start"], row["name"])
+        for table in run.batches([domains.MARKER], ["name"])
+        for row in table.filter(columns.among(table["name"], [_RESUME, _PAUSE])).to_pylist()
+    )
+    names = [name for _, name in calls]
     if calls and calls[0][1] == _PAUSE and not run.process.selected_regions:
         return []  # In an ordinary run, a program pauses to leave out its start-up.
     # Resumes nest with --selected-regions-ref-count, for which each has its pause.

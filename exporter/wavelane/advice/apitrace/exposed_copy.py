@@ -12,9 +12,9 @@ from wavelane.words import size
 
 def advise(steady: Steady) -> Iterator[Advice]:
     work, exposed_ns = steady.work, 0
-    chosen = work.is_copy & steady.counts
+    chosen = work.is_copy & steady.is_critical
     for gpu in steady.gpus.values():
-        copies = work.busy(chosen & (work.numbers("gpu") == gpu.work.numbers("gpu")[0]))
+        copies = work.busy(chosen & gpu.rows)
         exposed_ns += copies.total_ns - gpu.kernels.shared_ns(copies)
     exposed_ns += sum(it.total_ns for it in steady.idle(idle.COPY_CALL))
     if not steady.gain(exposed_ns) or not chosen.any():

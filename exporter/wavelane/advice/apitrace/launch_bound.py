@@ -14,7 +14,7 @@ from wavelane.words import duration
 _LEAST_GAIN = 0.1
 """A profiler can double the host's time, so a smaller share may be all its own."""
 _FEWEST_LATE = 8
-"""In each step. The first few launches after a step's start are always late."""
+"""So many launches of each step have to be late, since its first few always are."""
 
 
 def advise(steady: Steady) -> Iterator[Advice]:

@@ -30,7 +30,7 @@ def advise(steady: Steady) -> Iterator[Advice]:
             continue
         rows = np.zeros(len(work), np.bool_)
         rows[gemm.rows] = True
-        counted_ns = work.ns[rows & steady.counts].sum()
+        counted_ns = work.ns[rows & steady.is_critical].sum()
         gain = steady.gain(counted_ns * (1 - least_ns * gemm.executions / gemm.kernel_ns))
         if not gain:
             continue

@@ -52,12 +52,12 @@ class Steady:
         if profile.steps and profile.steady_count:
             chosen = profile.steps.is_steady & (np.array(profile.steps.kinds) == kind)
             self.steps = int(chosen.sum())
-            self.time = Intervals(*(it[chosen] for it in profile.steps.times))
+            self.time = profile.steps.times.where(chosen)
             self.is_steady = np.append(chosen, False)[profile.step]
 
     def gain(self, ns: float, least: float = LEAST_GAIN) -> float:
-        """The share of their time, or 0 if it is too little. With no steps, the time includes
-        start-up, which hides what recurs, and so twice as much is needed."""
+        """`ns` as a share of their time, or 0 if it is too little. With no steps, the time
+        includes start-up, which hides what recurs, and so twice as much is needed."""
         share = round(min(float(ns) / len(self.gpus) / max(self.time.total_ns, 1), 1), 6)
         return share if share >= (least if self.steps else 2 * least) else 0
 
@@ -73,16 +73,15 @@ class Steady:
 
     @functools.cached_property
     def knows_host(self) -> bool:
-        """A trace that lacks the calls of most work does not show when the host launches none."""
+        """Whether most work has its call. If not, the trace cannot show the host's pauses."""
         return bool(2 * self.work.has_call[self.is_steady].sum() >= self.is_steady.sum())
 
     @functools.cached_property
-    def counts(self) -> Flags:
+    def is_critical(self) -> Flags:
         """The rows of the work whose speeding up would shorten a steady step."""
         is_critical = np.zeros(len(self.work), np.bool_)
         for gpu in self.gpus.values():
-            own = self.work.numbers("gpu") == gpu.work.numbers("gpu")[0]
-            is_critical[own] = gpu.is_critical
+            is_critical[gpu.rows] = gpu.is_critical
         return is_critical & self.is_steady
 
     def host_path(self, times: Intervals) -> list[str]:
@@ -93,11 +92,9 @@ class Steady:
         if path := activity.path(self.profile.step_names):
             return path
         names = activity.largest(self.profile.step_names)
-        return (
-            [", ".join(clipped(it, _MOST_CHARACTERS // len(names)) for it in names)]
-            if names
-            else []
-        )
+        if not names:
+            return []
+        return [", ".join(clipped(it, _MOST_CHARACTERS // len(names)) for it in names)]
 
     def place_of(self, rows: Flags) -> str:
         """The host's path to the calls of some work, or else the name of the longest of it."""

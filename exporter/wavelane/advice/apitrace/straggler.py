@@ -7,7 +7,7 @@ import numpy as np
 from wavelane.advice.apitrace.steady import SPENT, each_step
 from wavelane.analysis.apitrace import gpu_time, idle
 from wavelane.analysis.ranks.arrivals import Arrivals
-from wavelane.analysis.ranks.straggler import Doing, Straggler
+from wavelane.analysis.ranks.straggler import LateActivity, Straggler
 from wavelane.findings import Advice
 from wavelane.words import clipped
 
@@ -19,7 +19,7 @@ _CHANGES = {
 }
 
 
-def advise(gpus: Sequence[Arrivals], found: Straggler, doing: Doing, name: str) -> Advice:
+def advise(gpus: Sequence[Arrivals], found: Straggler, late: LateActivity, name: str) -> Advice:
     """The gain is the time in which all others wait, as far as no compute hides their waiting."""
     gpu, late_ns = gpus[found.member], found.late.total_ns
     waiters = np.flatnonzero(found.waiting_ns).tolist()
@@ -30,7 +30,7 @@ def advise(gpus: Sequence[Arrivals], found: Straggler, doing: Doing, name: str) 
         f"Its GPU spends {each_step(found.excess_ns, gpu.steady_count)} more than theirs "
         f"{SPENT[found.cause]}."
     )
-    places = map(clipped, doing.in_cause)
+    places = map(clipped, late.in_cause)
     start, end = found.late.longest()
     return Advice(
         rule="straggler",

@@ -12,7 +12,7 @@ def advise(steady: Steady) -> Iterator[Advice]:
     work, found = steady.work, unfused_attention(steady.work)
     rows = found & steady.is_steady
     softmax = rows & work.is_kind(kernel_kinds.SOFTMAX)
-    gain = steady.gain(work.ns[rows & steady.counts].sum())
+    gain = steady.gain(work.ns[rows & steady.is_critical].sum())
     if not gain or not softmax.any():
         return
     yield Advice(

@@ -17,7 +17,7 @@ _NAMED = 3
 def advise(steady: Steady) -> Iterator[Advice]:
     work = steady.work
     order = np.argsort(work.numbers("gpu"), kind="stable")
-    rows = work.is_kind(kernel_kinds.ELEMENTWISE, kernel_kinds.REDUCTION) & steady.counts
+    rows = work.is_kind(kernel_kinds.ELEMENTWISE, kernel_kinds.REDUCTION) & steady.is_critical
     rows &= work.has("name", lambda it: "at::native" in it and "multi_tensor" not in it)
     rows &= ~unfused_attention(work)
     chain = np.cumsum(~rows[order])[rows[order]]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wavelane.analysis.apitrace import host, kernel_kinds
-from wavelane.analysis.apitrace.calls import host_categories, is_call
+from wavelane.analysis.apitrace.calls import host_categories
 from wavelane.analysis.apitrace.profile import RunProfile
 from wavelane.analysis.apitrace.step_ranges import launch_times
 from wavelane.analysis.apitrace.work import GpuWork
@@ -42,9 +42,8 @@ def by_operator(profile: RunProfile, chosen: Flags) -> list[Share]:
 
 
 def by_kind(profile: RunProfile) -> list[Share]:
-    return _shares(
-        kernel_kinds.KINDS, ints(profile.work.kind), _weights(profile, profile.work.is_selected)
-    )
+    weights = _weights(profile, profile.work.is_selected)
+    return _shares(kernel_kinds.KINDS, ints(profile.work.kind), weights)
 
 
 def by_range(profile: RunProfile) -> list[Share]:
@@ -61,18 +60,13 @@ def by_range(profile: RunProfile) -> list[Share]:
         sums[thread] = launched[rows], np.pad(weights[:, rows].cumsum(axis=1), ((0, 0), (1, 0)))
 
     steps = dict.fromkeys(profile.steps.names, profile.steps.label) if profile.steps else {}
-    categories = [
-        it for it in host_categories(view.run) if not is_call(it) and it != domains.OPERATOR
-    ]
+    categories = {it for it in host_categories(view.run) if not domains.is_call(it)}
     found: list[Share] = []
-    for batch in view.run.batches(categories, ("name", "start", "end", "tid")):
+    for batch in view.batches(categories - {domains.OPERATOR}, ("name", "tid")):
         for (thread,), table in columns.groups(batch, columns.get(batch, "tid")):
             if thread in sums:
                 times, totals = sums[thread]
-                low, high = (
-                    times.searchsorted(columns.numbers(table[it]) + view.shift_ns)
-                    for it in ("start", "end")
-                )
+                low, high = map(times.searchsorted, columns.numbers_of(table, "start", "end"))
                 names, codes = columns.distinct(table["name"])
                 shown = [
                     None if host.is_operator(domains.MARKER, it) else steps.get(it, it)
@@ -92,7 +86,7 @@ def _weights(profile: RunProfile, chosen: Flags) -> Ints:
 
 
 def _shares(names: Sequence[str | None], codes: Ints, weights: Ints) -> list[Share]:
-    """By falling time, and then by name. A name may have several codes."""
+    """The sums for each name, by falling time and then by name. A name may have several codes."""
     numbers = {name: at for at, name in enumerate(dict.fromkeys(names))}
     number = ints([numbers[it] for it in names])[codes]
     totals = np.zeros((len(weights), len(numbers)), np.int64)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wavelane.model import Ints, ints, offsets_of
+from wavelane.model import Flags, Ints, ints, offsets_of
 
 
 class Intervals(NamedTuple):
@@ -28,13 +28,20 @@ class Intervals(NamedTuple):
         """How much of them lies between each start and its end."""
         return self.before(end) - self.before(start)
 
+    def index_of(self, times: Ints) -> Ints:
+        """The interval that each time lies in, or -1. There has to be an interval."""
+        index = self.start.searchsorted(times, "right") - 1
+        return ints(np.where(times < self.end[index], index, -1))
+
+    def where(self, kept: Flags | slice) -> "Intervals":
+        return Intervals(self.start[kept], self.end[kept])
+
     def shared_ns(self, other: "Intervals") -> int:
         return int(self.within(*other).sum())
 
     def inside(self, other: "Intervals") -> "Intervals":
         """The intervals that mostly lie in `other`."""
-        kept = 2 * other.within(*self) > self.end - self.start
-        return Intervals(self.start[kept], self.end[kept])
+        return self.where(2 * other.within(*self) > self.end - self.start)
 
     def cut_to(self, other: "Intervals") -> "Intervals":
         """The time that lies in both."""

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from wavelane.analysis.apitrace.step_ranges import family
 from wavelane.capture.apitrace import columns, domains
+from wavelane.capture.apitrace.columns import TEXT
 from wavelane.capture.apitrace.records import Agent
 from wavelane.capture.apitrace.selection import View
 from wavelane.codeobj.signature import name_key
@@ -29,23 +30,22 @@ class LaunchSite(NamedTuple):
 
 @dataclass
 class Callers:
-    """Of one run, within its window."""
+    """The launches of some kernels in the window of one run."""
 
     counts: Counter[LaunchSite] = field(default_factory=Counter)
     times_ns: Counter[LaunchSite] = field(default_factory=Counter)
     all_kernels_ns: int = 0
     grids: dict[tuple[str, int], int] = field(default_factory=dict)
-    """By the key of a kernel's name and one of the dispatch ids that were asked for."""
+    """Grid sizes, by the key of a kernel's name and one of the dispatch ids that were asked for."""
 
 
 def callers_of(view: View, keys: Collection[str], dispatch_ids: Collection[int]) -> Callers:
     """`keys` are the `name_key` of each kernel."""
     found, names = Callers(), [it for it in view.run.kernel_names if name_key(it) in keys]
     for batch in view.batches([domains.KERNEL]) if names else ():
-        start, end = columns.numbers(batch["start"]), columns.numbers(batch["end"])
+        start, end, dispatch_id = columns.numbers_of(batch, "start", "end", "dispatch_id")
         is_named, inside = columns.among(batch["name"], names), view.in_window(start, end)
-        is_asked = np.isin(columns.numbers(columns.get(batch, "dispatch_id")), [*dispatch_ids])
-        for row in batch.filter(is_named & is_asked).to_pylist():
+        for row in batch.filter(is_named & np.isin(dispatch_id, [*dispatch_ids])).to_pylist():
             if row.get("grid_size"):
                 found.grids[name_key(row["name"]), row["dispatch_id"]] = row["grid_size"]
         found.all_kernels_ns += int((end - start)[inside].sum())
@@ -56,11 +56,9 @@ def callers_of(view: View, keys: Collection[str], dispatch_ids: Collection[int])
 
 def _add(found: Callers, view: View, table: pa.Table, ns: np.ndarray) -> None:
     texts = ("name", "operator", "operator_dims", "range")
-    table = columns.put(
-        table, range=columns.per_text(columns.get(table, "range", columns.TEXT), family)
-    )
+    table = columns.put(table, range=columns.per_text(columns.get(table, "range", TEXT), family))
     rows, codes = columns.distinct(
-        *(columns.get(table, it, columns.TEXT) for it in texts),
+        *(columns.get(table, it, TEXT) for it in texts),
         *(columns.get(table, it) for it in ("grid_size", "workgroup_size", "agent")),
     )
     counts, times = np.bincount(codes).tolist(), np.bincount(codes, ns).tolist()

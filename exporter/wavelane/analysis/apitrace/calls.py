@@ -1,6 +1,5 @@
 """Where an API trace's time goes, by the name of the kernel, call or range."""
 
-from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,23 +19,14 @@ _COVER = jit.struct("until ns summed longest longest_start")
 _NEVER = np.iinfo(np.int64).min
 
 
-def selected(view: View, categories: Collection[str]) -> Iterator[pa.Table]:
-    """The records that have times and pass the filters."""
-    return (table for table in view.selected(categories) if "start" in table.column_names)
-
-
 def host_categories(run: TracedRun) -> list[str]:
     """The categories of calls, operators and ranges."""
     return [category for category in run.callers if category not in domains.BACKTRACES]
 
 
-def is_call(category: str) -> bool:
-    return category.endswith("_api") and category != domains.MARKER
-
-
 def gpu_of(table: pa.Table) -> pa.Array:
     """A copy belongs to the GPU at one of its ends."""
-    outward = columns.per_text(table["name"], lambda it: it.endswith("DEVICE_TO_HOST"), pa.bool_())
+    outward = columns.matching(table["name"], lambda it: it.endswith("DEVICE_TO_HOST"))
     source, target = (columns.get(table, name) for name in ("src_agent", "dst_agent"))
     return pc.coalesce(columns.get(table, "agent"), pc.if_else(outward, source, target), target)
 
@@ -44,28 +34,32 @@ def gpu_of(table: pa.Table) -> pa.Array:
 class Times(NamedTuple):
     lengths: Lengths
     covered_ns: int
-    """While one or more of the records ran, summed over the GPUs."""
+    """The time in which one or more of the records ran, summed over the GPUs."""
     summed_ns: int
     longest_ns: int
     longest_start_ns: int
 
 
 def time_by_name(view: View, within: Intervals | None) -> dict[tuple[str, str], Times]:
-    """By category and name. A record that holds others counts in full.
+    """The times of the records of each category and name.
 
-    Only the records that start `within` those times count for all but the lengths.
+    A record that holds others counts in full. The lengths are of all records, and the other times
+    only of those that start `within` these intervals.
     """
     numbers: dict[tuple[str, str], int] = {}
     rows: dict[tuple[int, int | None], int] = {}
     lengths, covers = Distribution(), jit.structs(0, _COVER)
     categories = {*domains.LAUNCHED, *host_categories(view.run)} - {domains.OPERATOR}
-    for table in map(view.renamed, selected(view, categories)):
+    for table in view.selected(categories):
+        if "start" not in table.column_names:  # These are dispatches with no times.
+            continue
+        table = view.renamed(table)
         keys, codes = columns.distinct(table["category"], table["name"], gpu_of(table))
         known = [numbers.setdefault((category, name), len(numbers)) for category, name, _ in keys]
         places = ints(
             [rows.setdefault((n, key[2]), len(rows)) for n, key in zip(known, keys, strict=True)]
         )
-        start, end = (columns.numbers(table[name]) for name in ("start", "end"))
+        start, end = columns.numbers_of(table, "start", "end")
         lengths.add(ints(known)[codes], end - start)
         covers = jit.joined((covers, jit.structs(len(rows) - len(covers), _COVER)))
         order = np.argsort(start, kind="stable")

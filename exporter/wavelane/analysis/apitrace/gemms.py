@@ -18,7 +18,7 @@ _DTYPES = {
     "fp32": ("^float$", 4),
     "fp64": ("^double$", 8),
 }
-"""Each with what PyTorch calls it, and its size in bytes."""
+"""For each type of element, what PyTorch calls it and its size in bytes."""
 _WITH_BIAS = ("aten::addmm", "aten::baddbmm")
 
 
@@ -47,7 +47,7 @@ class Shape(NamedTuple):
 
     @property
     def moved_bytes(self) -> int:
-        """Each matrix once."""
+        """The bytes that it takes to read or write each matrix once."""
         elements = self.m * self.k + self.k * self.n + self.m * self.n
         return self.batch * elements * self.element_bytes
 
@@ -95,7 +95,7 @@ def gemms_of(profile: RunProfile, chosen: Flags) -> list[Gemm]:
 def _shape(operator: str | None, dims: str | None, types: str | None) -> Shape | None:
     if not operator or not dims:
         return None
-    first = int(operator in _WITH_BIAS)
+    first = 1 if operator in _WITH_BIAS else 0
     try:
         inputs = msgspec.json.decode(dims, type=list[object])[first : first + 2]
         (*batch, m, k), (*_, n) = msgspec.convert(inputs, list[list[int]])

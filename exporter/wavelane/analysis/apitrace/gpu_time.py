@@ -15,12 +15,20 @@ PARTS = (COMPUTE, COMMUNICATION, COPY, *idle.CAUSES)
 
 
 class GpuTime:
-    """`extent` is the time to account for, where steps begin before the work or end after it."""
+    """The time of the GPU that ran the `rows` of a run's work. `extent` is the time to account
+    for, where steps begin before the work or end after it."""
 
     def __init__(
-        self, work: GpuWork, step: Ints, extent: tuple[int, int], syncs: idle.Syncs, returns: Ints
+        self,
+        work: GpuWork,
+        rows: Flags,
+        step: Ints,
+        extent: tuple[int, int],
+        syncs: idle.Syncs,
+        returns: Ints,
     ) -> None:
-        self.work, self.step = work, step
+        work, step = work.where(rows), step[rows]
+        self.work, self.rows = work, rows
         self.compute, self.kernels = work.busy(work.is_compute), work.busy(~work.is_copy)
         self.busy = busy_intervals(work.start, work.end)
         self.start_ns, self.end_ns = int(self.busy.start[0]), int(self.busy.end[-1])

@@ -4,13 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from wavelane.analysis.apitrace.busy import Intervals
-from wavelane.analysis.apitrace.calls import host_categories, is_call
+from wavelane.analysis.apitrace.calls import host_categories
 from wavelane.capture.apitrace import columns, domains
+from wavelane.capture.apitrace.domains import is_call
 from wavelane.capture.apitrace.selection import View
+from wavelane.model import Ints, ints
 
 _OWN_FRAME = re.compile(r"(?!(.*/)?(torch|typing|contextlib|threading|functools)[/.]).*\.py\(\d+\)")
 """A frame of the program, and not of PyTorch or of what wraps its calls."""
@@ -19,19 +22,19 @@ _BACKWARD_WRAPPER = "autograd::engine::evaluate_function"
 """This wrapper only repeats the name of the operator inside it."""
 _MOST_NAMES = 3
 _NOTABLE = 0.1
-Record = tuple[str, str]
-"""A category and a name."""
+CategoryAndName = tuple[str, str]
 
 
 @dataclass
 class HostActivity:
-    """A question, and after `look_up` its answer. With no known `threads`, all count."""
+    """What some threads are in at some times. `look_up` fills it in."""
 
     times: Intervals
     threads: Collection[int]
-    inside_ns: Counter[Record] = field(default_factory=Counter)
+    """If none of them is known, all threads count."""
+    inside_ns: Counter[CategoryAndName] = field(default_factory=Counter)
     """How much of the records of each name lies in the times."""
-    whole_ns: Counter[Record] = field(default_factory=Counter)
+    whole_ns: Counter[CategoryAndName] = field(default_factory=Counter)
 
     def filling(self, is_wanted: Callable[[str, str], object]) -> list[str]:
         """The names that fill half of the times, from the narrowest to the widest."""
@@ -70,9 +73,14 @@ class HostActivity:
 
 
 def notable(ns_by_name: dict[str, int], times: Intervals) -> dict[str, int]:
-    """The few largest, if they are a real share of the times."""
+    """The few names with the most time, if they are a real share of the times."""
     largest = Counter(ns_by_name).most_common(_MOST_NAMES)
     return {it: min(ns, times.total_ns) for it, ns in largest if ns > _NOTABLE * times.total_ns}
+
+
+def sums_by(keys: Sequence[Any], codes: Ints, ns: Ints) -> dict[Any, int]:
+    """Add up the times of each key. `keys` and `codes` are from `columns.distinct`."""
+    return dict(zip(keys, ints(np.bincount(codes, ns)).tolist(), strict=True))
 
 
 def is_operator(category: str, name: str) -> bool:
@@ -82,30 +90,23 @@ def is_operator(category: str, name: str) -> bool:
     )
 
 
-def look_up(view: View, questions: Sequence[HostActivity], *, frames: bool = False) -> None:
-    """Fill in the answers. The filters do not apply: they do not change what the host did."""
+def look_up(view: View, activities: Sequence[HostActivity], *, frames: bool = False) -> None:
+    """Fill in the activities. The filters do not apply: they do not change what the host did."""
     categories = host_categories(view.run)
     if frames:
         categories.append(domains.PYTHON)
-    wanted = ("category", "name", "start", "end", "tid")
-    for table in view.run.batches(categories, wanted) if questions else ():
-        start, end, tid = (columns.numbers(columns.get(table, it)) for it in wanted[2:])
-        start, end = start + view.shift_ns, end + view.shift_ns
-        for question in (it for it in questions if len(it.times.start)):
-            rows = np.flatnonzero(
-                (end > question.times.start[0]) & (start < question.times.end[-1])
-            )
-            if threads := [it for it in question.threads if it > 0]:
+    for table in view.batches(categories, ("category", "name", "tid")) if activities else ():
+        start, end, tid = columns.numbers_of(table, "start", "end", "tid")
+        for activity in (it for it in activities if len(it.times.start)):
+            times = activity.times
+            rows = np.flatnonzero((end > times.start[0]) & (start < times.end[-1]))
+            if threads := [it for it in activity.threads if it > 0]:
                 rows = rows[np.isin(tid[rows], threads)]
-            inside = question.times.within(start[rows], end[rows])
+            inside = times.within(start[rows], end[rows])
             rows, inside = rows[inside > 0], inside[inside > 0]
             names, codes = columns.distinct(table["category"].take(rows), table["name"].take(rows))
-            for sums, ns in (
-                (question.inside_ns, inside),
-                (question.whole_ns, end[rows] - start[rows]),
-            ):
-                totals = np.bincount(codes, ns).astype(np.int64).tolist()
-                sums.update(dict(zip(names, totals, strict=True)))
+            activity.inside_ns.update(sums_by(names, codes, inside))
+            activity.whole_ns.update(sums_by(names, codes, end[rows] - start[rows]))
 
 
 def _is_range(category: str, name: str) -> bool:

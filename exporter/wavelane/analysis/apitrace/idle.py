@@ -4,12 +4,10 @@ import re
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from wavelane.analysis.apitrace.busy import Intervals
-from wavelane.analysis.apitrace.calls import is_call
+from wavelane.analysis.apitrace.busy import Intervals, busy_intervals
 from wavelane.analysis.apitrace.work import GpuWork
-from wavelane.capture.apitrace import columns
+from wavelane.capture.apitrace import columns, domains
 from wavelane.capture.apitrace.selection import View
 from wavelane.model import Flags, Ints, ints, offsets_of
 
@@ -50,20 +48,18 @@ class Syncs(NamedTuple):
 
 
 def find_syncs(view: View, work: GpuWork, step: Ints) -> Syncs:
-    """An asynchronous copy waits too, if its memory is pageable."""
+    """The calls that wait for the GPU. An asynchronous copy does too, if its memory is pageable."""
     called, returned = work.numbers("call_start"), work.numbers("call_end")
     blocks = work.holds_host & (returned - called >= BULK_COPY_NS)
-    blocks &= work.has("launched_by", _is_async_copy)
+    blocks &= work.has("launched_by", lambda it: "Memcpy" in it and not _BLOCKING.fullmatch(it))
     parts = [np.stack((called[blocks], returned[blocks], np.zeros(blocks.sum(), np.int64)))]
-    calls = [*filter(is_call, view.run.categories)]
-    for table in view.run.batches(calls, ("name", "start", "end", "tid")):
-        table = table.filter(columns.per_text(table["name"], _is_blocking, pa.bool_()))
-        start, end, tid = (
-            columns.numbers(columns.get(table, it)) for it in ("start", "end", "tid")
-        )
+    calls = [it for it in view.run.categories if domains.is_call(it)]
+    for table in view.batches(calls, ("name", "tid")):
+        table = table.filter(columns.matching(table["name"], _BLOCKING.fullmatch))
+        start, end, tid = columns.numbers_of(table, "start", "end", "tid")
         whole = columns.among(table["name"], ["hipDeviceSynchronize", "cudaDeviceSynchronize"])
         own = np.isin(tid, work.threads) | (max(work.threads) <= 0)
-        parts.append(np.stack((start + view.shift_ns, end + view.shift_ns, whole))[:, own])
+        parts.append(np.stack((start, end, whole))[:, own])
     found = np.concatenate(parts, axis=1)
     start, end, whole = found[:, np.argsort(found[1], kind="stable")]
     rows = np.flatnonzero(work.is_kernel & work.has_call)
@@ -118,26 +114,12 @@ def idle_by_cause(
     edges = np.stack((gaps.start, caught_up, call_start, call_end, gaps.end), axis=1)
     edges = np.maximum.accumulate(edges, axis=1)
     start, end = edges[:, :-1].ravel(), edges[:, 1:].ravel()
-    cause = np.stack(
-        (np.full(len(row), _SYNC), before, during, after), axis=1, dtype=np.int8
-    ).ravel()
+    causes = np.full(len(row), _SYNC), before, during, after
+    cause = np.stack(causes, axis=1, dtype=np.int8).ravel()
     cause[start == end] = -1
-    return {it: _joined(start[cause == at], end[cause == at]) for at, it in enumerate(CAUSES)}
-
-
-def _is_blocking(call: str) -> bool:
-    return _BLOCKING.fullmatch(call) is not None
-
-
-def _is_async_copy(call: str) -> bool:
-    return "Memcpy" in call and not _is_blocking(call)
-
-
-def _joined(start: Ints, end: Ints) -> Intervals:
-    touches = start[1:] == end[:-1]
-    return Intervals(
-        np.append(start[:1], start[1:][~touches]), np.append(end[:-1][~touches], end[-1:])
-    )
+    return {
+        it: busy_intervals(start[cause == at], end[cause == at]) for at, it in enumerate(CAUSES)
+    }
 
 
 def _owed_to_syncs(late_ns: Ints, is_long: Flags, called: Ints, step: Ints, syncs: Syncs) -> Ints:
@@ -149,7 +131,8 @@ def _owed_to_syncs(late_ns: Ints, is_long: Flags, called: Ints, step: Ints, sync
     passed = syncs.end.searchsorted(np.maximum.accumulate(called), "right")
 
     def waited_ns(chosen: Flags) -> Ints:
-        return ints(np.diff(offsets_of((syncs.end - syncs.start) * chosen)[passed], prepend=0))
+        lengths = np.where(chosen, syncs.end - syncs.start, 0)
+        return ints(np.diff(offsets_of(lengths)[passed], prepend=0))
 
     lost_ns = waited_ns(syncs.is_avoidable)
     lost_ns += np.where((lost_ns > 0) & ~is_long, late_ns, 0)

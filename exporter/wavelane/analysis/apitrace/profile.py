@@ -8,7 +8,6 @@ import pyarrow.compute as pc
 from wavelane.analysis.apitrace import idle
 from wavelane.analysis.apitrace.busy import Intervals
 from wavelane.analysis.apitrace.gpu_time import PARTS, GpuTime
-from wavelane.analysis.apitrace.step_ranges import launch_times
 from wavelane.analysis.apitrace.steps import find_steps
 from wavelane.analysis.apitrace.work import NO_AGENT, work_of
 from wavelane.capture.apitrace.records import Agent
@@ -30,7 +29,7 @@ class RunProfile:
         self.step = np.full(len(self.work), -1)
         """The step of each row of the work."""
         if self.steps:
-            self.step = self.steps.step_of(launch_times(view, self.work.table), self.work.start)
+            self.step = self.steps.step_of(view, self.work.table)
 
     @functools.cached_property
     def syncs(self) -> idle.Syncs:
@@ -38,7 +37,7 @@ class RunProfile:
 
     @functools.cached_property
     def gpus(self) -> dict[int | None, GpuTime]:
-        """By agent."""
+        """The time of each GPU that has work, by its agent."""
         if not len(work := self.work):
             return {}
         returns = np.sort(np.append(work.numbers("call_end")[work.has_call], self.syncs.end))
@@ -46,8 +45,7 @@ class RunProfile:
         extent = int(times.start[0]), int(times.end[-1])
         gpu, found = work.numbers("gpu"), {}
         for agent in sorted(pc.unique(work.table["gpu"]).to_pylist()):
-            own = gpu == agent
-            time = GpuTime(work.where(own), self.step[own], extent, self.syncs, returns)
+            time = GpuTime(work, gpu == agent, self.step, extent, self.syncs, returns)
             found[None if agent == NO_AGENT else agent] = time
         return found
 
@@ -65,7 +63,7 @@ class RunProfile:
     def steady(self) -> Intervals:
         """The steady steps, or with none the time from the first work to the last."""
         if self.steps and self.steady_count:
-            return Intervals(*(it[self.steps.is_steady] for it in self.steps.times))
+            return self.steps.times.where(self.steps.is_steady)
         return Intervals(self.work.start[:1], np.sort(self.work.end)[-1:])
 
     @property

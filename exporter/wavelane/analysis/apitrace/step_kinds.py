@@ -105,7 +105,7 @@ def _clusters(step: Ints, name: Ints, ns: Ints, count: int) -> Ints:
             break
         leader = left[np.argsort(total[left])[len(left) // 2]]
         leader_ns = np.bincount(name[step == leader], ns[step == leader], names)
-        is_alike = np.bincount(step, ns * (leader_ns[name] > 0), count) >= _ALIKE * total
+        is_alike = np.bincount(step, np.where(leader_ns[name], ns, 0), count) >= _ALIKE * total
         is_alike &= np.bincount(pair_step, leader_ns[pair_name], count) >= _ALIKE * total[leader]
         is_alike &= (total < _SIZE_RATIO * total[leader]) & (total[leader] < _SIZE_RATIO * total)
         cluster[left[is_alike[left]]] = number

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
 
+from wavelane.analysis.apitrace.busy import Intervals
 from wavelane.capture.apitrace import columns, domains
 from wavelane.capture.apitrace.run import TracedRun
 from wavelane.capture.apitrace.selection import View
@@ -22,22 +24,29 @@ _OPERATOR = re.compile(r"(aten|autograd|c10d)::")
 _PARTICULARS = re.compile(r"(?<=.)\s*[\[({].*", re.DOTALL)
 
 
-class StepRanges(NamedTuple):
-    """Ranges on the host. They do not overlap, and go by their starts."""
+@dataclass(frozen=True)
+class StepMarks:
+    """What divides a run into steps."""
 
+    source: Literal["range", "graph", "repetition"]
+    marks: Intervals
+    """The ranges on the host, or else when the step's work starts on the GPU."""
     label: str
-    """What they are called together, as in `ProfilerStep#N`."""
+    """What the ranges are called together, as in `ProfilerStep#N`."""
     names: list[str]
-    start: Ints
-    end: Ints
+    """The name of each range. Like `label`, it is empty unless ranges mark the steps."""
 
-    def step_of(self, times: Ints) -> Ints:
-        """The step that each time lies in, or -1."""
-        step = self.start.searchsorted(times, "right") - 1
-        return ints(np.where(times < self.end[step], step, -1))
+    def name(self, step: int) -> str:
+        return self.names[step] if self.names else f"step {step + 1}"
+
+    def step_of(self, view: View, table: pa.Table) -> Ints:
+        """The step of each kernel or copy, or -1. `table` is from `View.linked`."""
+        if self.source == "range":
+            return self.marks.index_of(launch_times(view, table))
+        return self.marks.index_of(columns.numbers(table["start"]))
 
 
-_FOUND: WeakKeyDictionary[TracedRun, dict[object, StepRanges | None]] = WeakKeyDictionary()
+_FOUND: WeakKeyDictionary[TracedRun, dict[object, StepMarks | None]] = WeakKeyDictionary()
 """The timeline, the tables and the report all ask, and the search reads every launch."""
 
 
@@ -59,12 +68,12 @@ def launch_times(view: View, table: pa.Table) -> Ints:
     In a run that traced no calls, the start of the work stands in for a launch that is unknown.
     """
     called = columns.numbers(columns.get(table, "call_start"))
-    if any(it.endswith("_api") and it != domains.MARKER for it in view.run.categories):
+    if any(map(domains.is_call, view.run.categories)):
         return called
     return ints(np.where(called >= 0, called, columns.numbers(table["start"])))
 
 
-def step_ranges(view: View) -> StepRanges | None:
+def step_ranges(view: View) -> StepMarks | None:
     """The ranges that `--step` finds, or else PyTorch's `ProfilerStep#N`, or else the outermost
     repeated range that launches most of the GPU's work. Of the filters, only the window applies."""
     known = _FOUND.setdefault(view.run, {})
@@ -73,22 +82,19 @@ def step_ranges(view: View) -> StepRanges | None:
     return known[key]
 
 
-def _find(view: View, pattern: re.Pattern[str] | None) -> StepRanges | None:
+def _find(view: View, pattern: re.Pattern[str] | None) -> StepMarks | None:
     ranges = _ranges(view, view.run.callers if pattern else _marker_categories(view))
     marked = _matching(ranges, pattern or _PROFILER_STEP)
     if marked or pattern:
         return marked
-    repeated = [it for it in _families(ranges) if len(it.start) > 1]
-    launched_ns, total_ns = _launched_ns(view, repeated)
-    leading = (it for it, ns in zip(repeated, launched_ns, strict=True) if 2 * ns > total_ns)
-    if found := max(
-        leading, key=lambda it: ((it.end - it.start).sum(), -len(it.start)), default=None
-    ):
-        return found
+    repeated = [it for it in _families(ranges) if len(it.names) > 1]
+    launched_ns, total_ns = _launched_ns(view, [it.marks for it in repeated])
+    if leading := [it for it, ns in zip(repeated, launched_ns, strict=True) if 2 * ns > total_ns]:
+        return max(leading, key=lambda it: (it.marks.total_ns, -len(it.names)))
     return _matching(ranges, _SERVER_STEP)
 
 
-def _matching(ranges: _Ranges, pattern: re.Pattern[str]) -> StepRanges | None:
+def _matching(ranges: _Ranges, pattern: re.Pattern[str]) -> StepMarks | None:
     chosen = [code for code, name in enumerate(ranges.names) if pattern.search(name)]
     if not len(rows := np.flatnonzero(np.isin(ranges.name, chosen))):
         return None
@@ -110,10 +116,10 @@ def _ranges(view: View, categories: list[str]) -> _Ranges:
     """The ranges that have a length and lie in the window, by their starts."""
     codes: dict[str, int] = {}
     parts = [np.zeros((3, 0), np.int64)]
-    for table in view.run.batches(categories, ("name", "start", "end")):
+    for table in view.batches(categories, ["name"]):
         names, code = columns.distinct(table["name"])
         known = ints([codes.setdefault(name, len(codes)) for (name,) in names])
-        start, end = (columns.numbers(table[it]) + view.shift_ns for it in ("start", "end"))
+        start, end = columns.numbers_of(table, "start", "end")
         kept = (start < end) & (view.window[0] <= start) & (end <= view.window[1])
         parts.append(np.stack((known[code], start, end))[:, kept])
     name, start, end = np.concatenate(parts, axis=1)
@@ -121,7 +127,7 @@ def _ranges(view: View, categories: list[str]) -> _Ranges:
     return _Ranges(list(codes), name[order], start[order], end[order])
 
 
-def _families(ranges: _Ranges) -> Iterator[StepRanges]:
+def _families(ranges: _Ranges) -> Iterator[StepMarks]:
     numbers: dict[str, int] = {}
     of_name = ints([numbers.setdefault(family(it), len(numbers)) for it in ranges.names])
     number = of_name[ranges.name]
@@ -132,7 +138,7 @@ def _families(ranges: _Ranges) -> Iterator[StepRanges]:
             yield _disjoint(ranges, order[low:high], label)
 
 
-def _disjoint(ranges: _Ranges, rows: Ints, label: str) -> StepRanges:
+def _disjoint(ranges: _Ranges, rows: Ints, label: str) -> StepMarks:
     """A range that lies mostly in earlier ones, by recursion or on another thread, joins them."""
     start, end = ranges.start[rows], ranges.end[rows]
     reached = np.append(start[0], np.maximum.accumulate(end)[:-1])
@@ -140,15 +146,16 @@ def _disjoint(ranges: _Ranges, rows: Ints, label: str) -> StepRanges:
     start, end = start[firsts], np.maximum.reduceat(end, firsts)
     end[:-1] = np.minimum(end[:-1], start[1:])
     names = [ranges.names[code] for code in ranges.name[rows[firsts]].tolist()]
-    return StepRanges(names[0] if len(set(names)) == 1 else label, names, start, end)
+    return StepMarks(
+        "range", Intervals(start, end), names[0] if len(set(names)) == 1 else label, names
+    )
 
 
-def _launched_ns(view: View, candidates: list[StepRanges]) -> tuple[list[int], int]:
+def _launched_ns(view: View, candidates: list[Intervals]) -> tuple[list[int], int]:
     """The time of the GPU work that each candidate launches, and of all whose launch is known."""
     if not candidates:
         return [], 0
-    start = np.concatenate([it.start for it in candidates])
-    end = np.concatenate([it.end for it in candidates])
+    start, end = np.concatenate(candidates, axis=1)
     launched_ns, total_ns = np.zeros(len(start), np.int64), 0
     for table in map(view.linked, view.batches(domains.LAUNCHED)):
         times = launch_times(view, table)

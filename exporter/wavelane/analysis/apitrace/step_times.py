@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wavelane.analysis.apitrace.busy import busy_intervals
-from wavelane.analysis.apitrace.step_ranges import StepRanges
+from wavelane.analysis.apitrace.busy import Intervals, busy_intervals
+from wavelane.analysis.apitrace.step_ranges import StepMarks
 from wavelane.analysis.apitrace.work import GpuWork
 from wavelane.model import Ints, ints
 
@@ -34,23 +34,21 @@ class StepLengths(NamedTuple):
     between_ns: int
 
 
-def step_lengths(ranges: StepRanges, work: GpuWork, launched: Ints) -> StepLengths:
+def step_lengths(ranges: StepMarks, work: GpuWork, launched: Ints) -> StepLengths:
     """`launched` is from `launch_times`. A step lasts until its GPU work ends.
 
     Where the host runs ahead of the GPU, a step counts from the end of the one before, and the
     first from the end of earlier work. Work with no known launch goes to the step that it runs in.
     """
-    step, end = ranges.step_of(launched), ranges.end.copy()
+    step, end = ranges.marks.index_of(launched), ranges.marks.end.copy()
     is_own = step >= 0
     np.maximum.at(end, step[is_own], work.end[is_own])
     end = np.maximum.accumulate(end)
     first_work = work.start[is_own].min(initial=end[0])
     ready = min(work.end[work.start < first_work].max(initial=0), first_work)
-    start = np.maximum(ranges.start, np.append(ready, end[:-1]))
+    start = np.maximum(ranges.marks.start, np.append(ready, end[:-1]))
 
-    running = ranges._replace(start=start, end=end).step_of(work.start)
+    step = np.where(launched < 0, Intervals(start, end).index_of(work.start), step)
     busy_ns = busy_intervals(work.start, work.end).within(start, end)
     between_ns = int((start[1:] - end[:-1]).sum())
-    return StepLengths(
-        ints(np.where(launched < 0, running, step)), end - start, busy_ns, between_ns
-    )
+    return StepLengths(step, end - start, busy_ns, between_ns)

@@ -14,7 +14,7 @@ from wavelane.capture.apitrace.columns import FLOAT, TEXT
 from wavelane.capture.apitrace.records import ADDRESS_COLUMNS, AGENT_COLUMNS
 from wavelane.capture.apitrace.run import TracedRun
 from wavelane.capture.apitrace.selection import View
-from wavelane.diagnostics import Diagnostics, WavelaneError
+from wavelane.diagnostics import Diagnostics
 from wavelane.filters import Options
 from wavelane.model import Coded
 
@@ -72,10 +72,6 @@ def table_batches(
     runs: Sequence[TracedRun], name: str, options: Options, diagnostics: Diagnostics
 ) -> Iterator[Batch]:
     """One of `TABLE_NAMES`. There is always a batch, and all have the same columns."""
-    if name not in _TABLES:
-        raise WavelaneError(
-            f"API traces have no table {name!r}.\nChoose from: {', '.join(_TABLES)}."
-        )
     names = ["run", "pid", *_TABLES[name].columns.split(), "rank"]
     is_empty = True
     for number, view in enumerate(selection.views(runs, options, diagnostics)):

@@ -1,6 +1,5 @@
 """The bytes that copies and collectives move, and the counters of kernels."""
 
-from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -21,15 +20,11 @@ class Traffic(NamedTuple):
     gb_per_s: float | None
 
 
-def copy_bytes(work: GpuWork) -> Ints:
-    """ROCm 6.2 gives the size only on the call."""
-    stated = work.numbers("bytes")
-    return np.where(stated >= 0, stated, work.numbers("requested_bytes"))
-
-
 def copies(work: GpuWork, chosen: Flags) -> list[Traffic]:
-    """By direction, and by falling time."""
-    return _traffic(work, "name", chosen & work.is_copy, copy_bytes(work))
+    """The copies of each direction, by falling time. ROCm 6.2 gives the size only on the call."""
+    stated = work.numbers("bytes")
+    size_bytes = np.where(stated >= 0, stated, work.numbers("requested_bytes"))
+    return _traffic(work, "name", chosen & work.is_copy, size_bytes)
 
 
 def collectives(work: GpuWork, chosen: Flags) -> list[Traffic]:
@@ -54,21 +49,16 @@ def _traffic(work: GpuWork, column: str, chosen: Flags, size_bytes: Ints) -> lis
 
 def counters_by_kernel(view: View) -> dict[tuple[str, str], tuple[int, float]]:
     """By kernel and counter: how many dispatches have a value, and the sum of those values."""
-    counts, totals = Counter[tuple[str, str]](), dict[tuple[str, str], float]()
+    found: dict[tuple[str, str], tuple[int, float]] = {}
     for table in view.selected([domains.KERNEL]):
-        if "args" not in table.column_names:
+        counters = arguments.of_type(table, arguments.COUNTER)
+        if not len(counters):
             continue
-        found = arguments.of_type(table, arguments.COUNTER)
-        if not len(found):
-            continue
-        keys, codes = columns.distinct(
-            view.renamed(table)["name"].take(found["row"]), found["name"]
-        )
-        values = np.nan_to_num(found["value"].cast(columns.FLOAT).to_numpy(), posinf=0, neginf=0)
-        sums = zip(
-            keys, np.bincount(codes).tolist(), np.bincount(codes, values).tolist(), strict=True
-        )
-        for (kernel, name), count, total in sums:
-            counts[kernel, name] += count
-            totals[kernel, name] = totals.get((kernel, name), 0) + total
-    return {key: (counts[key], totals[key]) for key in sorted(counts)}
+        kernels = view.renamed(table)["name"].take(counters["row"])
+        keys, codes = columns.distinct(kernels, counters["name"])
+        values = np.nan_to_num(counters["value"].cast(columns.FLOAT).to_numpy(), posinf=0, neginf=0)
+        counts, totals = np.bincount(codes).tolist(), np.bincount(codes, values).tolist()
+        for key, count, total in zip(keys, counts, totals, strict=True):
+            known_count, known_total = found.get(key, (0, 0))
+            found[key] = known_count + count, known_total + total
+    return dict(sorted(found.items()))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from wavelane.analysis.apitrace import kernel_kinds
 from wavelane.analysis.apitrace.busy import Intervals, busy_intervals
-from wavelane.analysis.apitrace.calls import gpu_of, is_call
+from wavelane.analysis.apitrace.calls import gpu_of
 from wavelane.capture.apitrace import columns, domains
 from wavelane.capture.apitrace.records import ProcessInfo
 from wavelane.capture.apitrace.selection import View
@@ -29,7 +29,7 @@ _KEPT = (
 
 
 class GpuWork:
-    """Rows go by their starts. A missing number is -1."""
+    """A row for each kernel, copy or fill, in the order of their starts. A missing number is -1."""
 
     def __init__(self, table: pa.Table) -> None:
         self.table = table
@@ -43,7 +43,7 @@ class GpuWork:
         return self if kept.all() else GpuWork(self.table.filter(kept))
 
     def numbers(self, column: str) -> Ints:
-        """The array may be the table's own, and so cannot be written to."""
+        """An integer column. The array may be the table's own, and so cannot be written to."""
         found: Ints = columns.filled(columns.get(self.table, column), -1).to_numpy()
         return found
 
@@ -58,8 +58,7 @@ class GpuWork:
 
     def has(self, column: str, test: Callable[[str], object] = bool) -> Flags:
         """Which rows have a text in the column that passes a test."""
-        values, codes = self.texts(column)
-        return np.array([it is not None and bool(test(it)) for (it,) in values], np.bool_)[codes]
+        return columns.matching(columns.get(self.table, column, columns.TEXT), test)
 
     def busy(self, chosen: Flags) -> Intervals:
         return busy_intervals(self.start[chosen], self.end[chosen])
@@ -92,8 +91,8 @@ class GpuWork:
 
     @functools.cached_property
     def has_call(self) -> Flags:
-        """With no calls traced, work links to a range, which does not say when it was launched."""
-        return self.has("call_category", is_call)
+        """The rows whose call is known. With no calls traced, work links only to a range."""
+        return self.has("call_category", domains.is_call)
 
     @property
     def holds_host(self) -> Flags:
@@ -102,11 +101,11 @@ class GpuWork:
 
     @functools.cached_property
     def in_graph(self) -> Flags:
-        return self.has("launched_by", lambda name: "GraphLaunch" in name)
+        return self.has("launched_by", domains.LAUNCHES_GRAPH.search)
 
     @functools.cached_property
     def kind(self) -> NDArray[np.int8]:
-        """An index into `kernel_kinds.KINDS`."""
+        """The kind of each row, as an index into `kernel_kinds.KINDS`."""
         pairs, codes = self.texts("name", "operator")
         known = [kernel_kinds.KINDS.index(kernel_kinds.kind_of(*it)) for it in pairs]
         kind = np.array(known, np.int8)[codes]
@@ -125,18 +124,14 @@ def work_of(view: View) -> GpuWork:
         gpu, is_on_gpu = _gpus(batch, view.run.process)
         table = columns.put(view.linked(batch), gpu=gpu, is_selected=view.keeps(batch))
         table = table.select([name for name in _KEPT if name in table.column_names])
-        is_packet = columns.per_text(batch["domain"], _is_packet, pa.bool_())
-        parts.append(table.filter(is_on_gpu & ~columns.flags(is_packet)).sort_by("start"))
+        is_packet = columns.matching(batch["domain"], lambda it: domains.plain(it) in _PACKETS)
+        parts.append(table.filter(is_on_gpu & ~is_packet).sort_by("start"))
     # Joined a column at a time, so that only one is ever held twice.
     table = pa.concat_tables(parts, promote_options="default")
     parts.clear()
     for at, name in enumerate(table.column_names):
         table = table.set_column(at, name, table[name].combine_chunks())
     return GpuWork(table)
-
-
-def _is_packet(domain: str) -> bool:
-    return domains.plain(domain) in _PACKETS
 
 
 def _gpus(table: pa.Table, process: ProcessInfo) -> tuple[Ints, Flags]:

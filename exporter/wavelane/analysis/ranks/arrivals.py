@@ -23,11 +23,11 @@ class Arrivals(NamedTuple):
     """What the user asked to add to them, to line it up with the others."""
     steady_ns: int
     steady_count: int
-    """Of the steady steps. With none it is 0, and `steady_ns` is the span."""
+    """The number of steady steps. With none, `steady_ns` is the span."""
     parts: Ints
     """How much of `steady_ns` is in each of `PARTS`."""
-    keys: list[tuple[str | None, str | None]]
-    """Groups, each with the name of a collective."""
+    keys: list[tuple[str | None, ...]]
+    """The distinct pairs of a group and the name of a collective, which `key` indexes."""
     key: Ints
     start: Ints
     end: Ints
@@ -43,7 +43,7 @@ class Arrivals(NamedTuple):
 
 
 def arrivals_of(profile: RunProfile) -> list[Arrivals]:
-    """For each GPU that communicates."""
+    """The arrivals of each GPU that communicates."""
     found, steady, shift_ns = [], profile.steady, profile.view.shift_ns
     for agent, gpu in profile.gpus.items():
         if not len(work := gpu.work.where(gpu.work.is_communication)):
@@ -58,7 +58,7 @@ def arrivals_of(profile: RunProfile) -> list[Arrivals]:
             steady_ns=steady.total_ns,
             steady_count=profile.steady_count,
             parts=gpu.parts(*steady).sum(axis=1),
-            keys=[(group, name) for group, name in keys],
+            keys=keys,
             key=key,
             start=work.start - shift_ns,
             end=work.end - shift_ns,

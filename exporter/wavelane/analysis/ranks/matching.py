@@ -35,6 +35,11 @@ class Match(NamedTuple):
         """The root of a broadcast may leave before the last rank comes, and waits no longer."""
         return ints(np.minimum(self.lead, self.end - self.start))
 
+    @property
+    def delay(self) -> Ints:
+        """By how much the last member of each collective is later than all others."""
+        return ints(np.sort(self.lead, axis=0)[1])
+
     def shifted(self, shifts: Ints) -> "Match":
         start, end = self.start + shifts[:, None], self.end + shifts[:, None]
         return self._replace(start=start, end=end, is_shifted=bool(np.ptp(shifts)))

@@ -14,12 +14,13 @@ from wavelane.analysis.ranks.matching import Match, is_plausible
 from wavelane.model import Ints
 
 _LEAST_SHARE = 0.02
-"""Of the steady time. Its worst delay is left out, since ranks begin to record one by one."""
+"""A straggler is late for this share of the steady time. Its worst delay is left out, since ranks
+begin to record one by one."""
 _CLEARLY = 2
 
 
 class Straggler(NamedTuple):
-    """All is of the steady steps. The arrays have an entry for each GPU of the job."""
+    """A GPU that is late in the steady steps. The arrays have an entry for each GPU of the job."""
 
     member: int
     late: Intervals
@@ -34,8 +35,8 @@ class Straggler(NamedTuple):
     excess_ns: int
 
 
-class Doing(NamedTuple):
-    """Names are those of kernels, or where the GPU is mostly idle, of what its host is in."""
+class LateActivity(NamedTuple):
+    """What a straggler does: kernels, or where its GPU is mostly idle, what its host is in."""
 
     parts: Ints
     """The time of its GPU in each of `PARTS` while the others wait."""
@@ -52,8 +53,8 @@ def find_straggler(gpus: Sequence[Arrivals], matches: Sequence[Match]) -> Stragg
     late_ns, worst_ns, lead_ns = np.zeros((3, len(gpus)), np.int64)
     for it in matches:
         last = np.array(it.members)[it.start.argmax(axis=0)]
-        np.add.at(late_ns, last, _delays(it))
-        np.maximum.at(worst_ns, last, _delays(it))
+        np.add.at(late_ns, last, it.delay)
+        np.maximum.at(worst_ns, last, it.delay)
         lead_ns[it.members] += it.waiting.sum(axis=1)
     regular_ns = np.where(late_ns >= _CLEARLY * lead_ns, late_ns - worst_ns, 0)
     if not regular_ns.any():
@@ -67,7 +68,7 @@ def find_straggler(gpus: Sequence[Arrivals], matches: Sequence[Match]) -> Stragg
         at = it.members.index(member)
         is_last = it.start.argmax(axis=0) == at
         arrived = gpus[member].start[it.rows[at, is_last]]
-        late.append(Intervals(arrived - _delays(it)[is_last], arrived))
+        late.append(Intervals(arrived - it.delay[is_last], arrived))
         waiting_ns[it.members] += it.waiting[:, is_last].sum(axis=1)
         count += len(is_last)
     own, peers = gpus[member], [gpus[it] for it in np.flatnonzero(waiting_ns).tolist()]
@@ -80,7 +81,7 @@ def find_straggler(gpus: Sequence[Arrivals], matches: Sequence[Match]) -> Stragg
     return Straggler(member, union(late), times_last, count, waiting_ns, cause, int(excess.max()))
 
 
-def doing(profile: RunProfile, agent: int | None, found: Straggler) -> Doing:
+def doing(profile: RunProfile, agent: int | None, found: Straggler) -> LateActivity:
     gpu, shift_ns = profile.gpus[agent], profile.view.shift_ns
     late = Intervals(found.late.start + shift_ns, found.late.end + shift_ns)
     parts = gpu.parts(*late).sum(axis=1)
@@ -90,16 +91,13 @@ def doing(profile: RunProfile, agent: int | None, found: Straggler) -> Doing:
         in_cause = _on_host(profile, gpu, gpu.idle[found.cause].cut_to(profile.steady))
     else:
         in_cause = _on_gpu(profile, gpu, late)
-    return Doing(parts, meanwhile, in_cause)
+    return LateActivity(parts, meanwhile, in_cause)
 
 
 def _on_gpu(profile: RunProfile, gpu: GpuTime, times: Intervals) -> dict[str, int]:
     names, codes = gpu.work.texts("name")
-    sums = np.bincount(codes, times.within(gpu.work.start, gpu.work.end)).tolist()
-    short_name = profile.view.run.short_name
-    return host.notable(
-        {short_name(it): int(ns) for (it,), ns in zip(names, sums, strict=True)}, times
-    )
+    sums = host.sums_by(names, codes, times.within(gpu.work.start, gpu.work.end))
+    return host.notable({profile.view.run.short_name(it): ns for (it,), ns in sums.items()}, times)
 
 
 def _on_host(profile: RunProfile, gpu: GpuTime, times: Intervals) -> dict[str, int]:
@@ -114,10 +112,3 @@ def _steady(found: Match, gpus: Sequence[Arrivals]) -> Match:
     return found._replace(
         rows=found.rows[:, kept], start=found.start[:, kept], end=found.end[:, kept]
     )
-
-
-def _delays(found: Match) -> Ints:
-    """By how much the last member of each collective is later than all others."""
-    second_last, last = np.sort(found.start, axis=0)[-2:]
-    delays: Ints = last - second_last
-    return delays

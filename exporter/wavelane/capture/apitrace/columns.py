@@ -39,6 +39,11 @@ def numbers(column: Any, missing: int = -1) -> Ints:
     return ints(filled(column, missing).to_numpy())
 
 
+def numbers_of(table: pa.Table, *names: str) -> list[Ints]:
+    """Some integer columns, with -1 where a value or the column is missing."""
+    return [numbers(get(table, name)) for name in names]
+
+
 def flags(column: Any) -> Flags:
     found: Flags = filled(column, False).to_numpy(zero_copy_only=False)
     return found
@@ -100,6 +105,12 @@ def among(column: Any, texts: Sequence[str]) -> Flags:
     if not listed.any():
         return np.zeros(len(column), np.bool_)
     return np.append(listed, False)[numbers(column.indices)]
+
+
+def matching(column: Any, test: Callable[[str], object]) -> Flags:
+    """Which rows have a text that passes `test`, which is called once per distinct text."""
+    texts, codes = distinct(column)
+    return np.array([it is not None and bool(test(it)) for (it,) in texts], np.bool_)[codes]
 
 
 def first_text(*columns: Any) -> pa.Array:
@@ -190,7 +201,8 @@ def _small_codes(column: pa.Array) -> tuple[Any, int]:
     column = column.indices if pa.types.is_dictionary(column.type) else column
     if pa.types.is_signed_integer(column.type):
         low, high = pc.min_max(column).as_py().values()
-        low -= bool(column.null_count)
+        if column.null_count:
+            low -= 1
         if low == high:
             return 0, 1
         if abs(low) < 2**30 and numbering.fits(high - low + 1, len(column)):

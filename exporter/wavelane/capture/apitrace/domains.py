@@ -32,6 +32,8 @@ NOT_CALLERS = (*ON_DEVICE, ALLOCATION, SCRATCH, COUNTER, KFD, GPU_RANGE)
 """What neither launches work nor encloses a launch. With no call traced, work links to a range."""
 GEMMS = ("aten::mm", "aten::bmm", "aten::addmm", "aten::baddbmm", "aten::_scaled_mm")
 """The operators that multiply two matrices."""
+LAUNCHES_GRAPH = re.compile("GraphLaunch")
+"""Is found in the name of each call that launches a graph."""
 BACKTRACES = ("timer_sampling", "overflow_sampling")
 METRIC = "METRIC"
 """The domain of counter values that were sampled or recorded on the host."""
@@ -97,6 +99,10 @@ def category_of(domain: str) -> str:
 
 def is_rocm(category: str) -> bool:
     return category in ROCM_DOMAINS or category.endswith("_api")
+
+
+def is_call(category: str) -> bool:
+    return category.endswith("_api") and category != MARKER
 
 
 def names_of(category: str, domain: str, operation: str) -> set[str]:

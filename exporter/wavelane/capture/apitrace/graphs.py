@@ -43,7 +43,7 @@ def restore_operators(runs: Sequence[TracedRun], diagnostics: Diagnostics) -> li
     """Return the runs, less those that only captured graphs for the others."""
     captures = {run: own for run in runs if (own := list(_captures(run)))}
     replays = {run: found for run in runs if captures and (found := _replays(run))}
-    lenders = [run for run in captures if run not in replays]
+    only_capturing = [run for run in captures if run not in replays]
     has_matched = False
     for run, contents in replays.items():
         sources = [it for it in captures if it.process.rank == run.process.rank] or [*captures]
@@ -60,21 +60,17 @@ def restore_operators(runs: Sequence[TracedRun], diagnostics: Diagnostics) -> li
             run.shelves[domains.KERNEL].pages = pages
     if not has_matched:
         return list(runs)
-    for lender in lenders:
-        diagnostics.add(problems.ONLY_A_CAPTURE, str(lender.files[0]))
-    borrower = next(iter(replays))
-    borrower.files = borrower.files + [file for lender in lenders for file in lender.files]
-    return [run for run in runs if run not in lenders]
+    replayer = next(iter(replays))
+    for run in only_capturing:
+        diagnostics.add(problems.ONLY_A_CAPTURE, str(run.files[0]))
+        replayer.files = replayer.files + run.files
+    return [run for run in runs if run not in only_capturing]
 
 
 @functools.cache
 def _key(name: str) -> int | None:
     digest = hashlib.blake2b(full_name(name).encode(), digest_size=7).digest()
     return None if name.startswith(_BLIT) else int.from_bytes(digest)
-
-
-def _launches_graph(call: str) -> bool:
-    return "GraphLaunch" in call
 
 
 def _content(keys: Ints) -> _Content:
@@ -89,9 +85,8 @@ def _captures(run: TracedRun) -> Iterator[pa.Table]:
     if not begins or not ends:
         return
     parts = []
-    for table in links.nested(
-        run.batches(run.callers, (*links.HOST_COLUMNS, "kernel", *_RESTORED))
-    ):
+    calls = run.batches(run.callers, (*links.HOST_COLUMNS, "kernel", *_RESTORED))
+    for table in links.nested(calls):
         start = columns.numbers(table["start"])
         capture, ended = np.searchsorted(begins, start), np.searchsorted(ends, start)
         last_end = np.append(-1, ends)[ended]
@@ -101,18 +96,17 @@ def _captures(run: TracedRun) -> Iterator[pa.Table]:
         own = columns.put(own, capture=capture, key=key)
         parts.append(own.filter(is_inside & columns.flags(key.is_valid())))
     launches = columns.joined(parts)
-    order = np.lexsort([columns.numbers(launches[it]) for it in ("start", "key", "capture")])
-    capture = columns.numbers(launches["capture"])[order]
-    yield from map(
-        launches.take, filter(len, np.split(order, np.flatnonzero(np.diff(capture)) + 1))
-    )
+    start, key, capture = columns.numbers_of(launches, "start", "key", "capture")
+    order = np.lexsort((start, key, capture))
+    for rows in np.split(order, np.flatnonzero(np.diff(capture[order])) + 1):
+        if len(rows):
+            yield launches.take(rows)
 
 
 def _starts_of(run: TracedRun, pattern: re.Pattern[str]) -> list[int]:
     found = []
     for table in run.batches([domains.HIP], ["name"]):
-        matches = columns.per_text(table["name"], lambda it: bool(pattern.match(it)), pa.bool_())
-        found += table["start"].filter(matches).to_pylist()
+        found += table["start"].filter(columns.matching(table["name"], pattern.match)).to_pylist()
     return sorted(found)
 
 
@@ -121,13 +115,13 @@ def _keyed(run: TracedRun, only: Sequence[str] = ()) -> Iterator[tuple[pa.Table,
     for table in run.batches([domains.KERNEL], only):
         call = columns.get(run.links.launched_by(table), "launched_by", TEXT)
         keys = columns.numbers(columns.per_text(table["name"], _key, INT))
-        is_replayed = columns.flags(columns.per_text(call, _launches_graph, pa.bool_()))
+        is_replayed = columns.matching(call, domains.LAUNCHES_GRAPH.search)
         ids = columns.numbers(columns.get(table, "corr_id"), 0)
         yield table, keys, np.where(is_replayed & (keys >= 0), ids, 0)
 
 
 def _replays(run: TracedRun) -> dict[int, _Content]:
-    """By the correlation id of each launch of a graph."""
+    """The kernels of each launch of a graph, by the correlation id of that launch."""
     counts, sums = Counter[int](), Counter[int]()
     for _, keys, calls in _keyed(run, ("category", "name", "corr_id")):
         order = np.argsort(calls)

@@ -71,9 +71,7 @@ def nested(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
         if not (encloses := is_range | is_operator).any():
             yield numbered
             continue
-        tid, start, end = (
-            columns.numbers(columns.get(table, it)) for it in ("tid", "start", "end")
-        )
+        tid, start, end = columns.numbers_of(table, "tid", "start", "end")
         order = ints(np.lexsort((-end, ~encloses, start, tid)))
         is_gemm = is_operator & columns.among(table["name"], domains.GEMMS)
         found = {}
@@ -98,7 +96,7 @@ class Links:
     def __init__(self, spool: Spool, host_batches: Iterable[pa.Table]) -> None:
         self._calls = ByCorrelation(spool)
         for table in nested(host_batches):
-            start, end = columns.numbers(table["start"]), columns.numbers(table["end"])
+            start, end = columns.numbers_of(table, "start", "end")
             table = columns.without(table, "id", *set(HOST_COLUMNS) - set(_CALL_COLUMNS))
             table = table.rename_columns([_CALL_COLUMNS.get(it, it) for it in table.column_names])
             self._calls.add(table.take(np.lexsort((-end, start))))

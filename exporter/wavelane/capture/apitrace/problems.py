@@ -64,8 +64,7 @@ BAD_TIMES = Problem(
 UNTIMED_DISPATCH = Problem(
     "untimed_dispatch",
     "This file has dispatches with no times, which cannot be drawn. `wavelane export --table "
-    "kernels` "
-    "lists them.",
+    "kernels` lists them.",
     loses_data=False,
 )
 POP_WITHOUT_PUSH = Problem(
@@ -89,15 +88,13 @@ TOO_MANY_LANES = Problem(
 BACKWARD_LINK = Problem(
     "backward_link",
     "This file has GPU records that start before the call that launched them. They keep their "
-    "times. "
-    "Perfetto draws no arrow back in time, so theirs lead to the call.",
+    "times. Perfetto draws no arrow back in time, so theirs lead to the call.",
     loses_data=False,
 )
 NO_BACKTRACE = Problem(
     "no_backtrace",
     "This file holds no call stack for some operations that were to be annotated with one. "
-    "Stacks have to "
-    "be collected while profiling.",
+    "Stacks have to be collected while profiling.",
     loses_data=False,
 )
 UNKNOWN_COUNTER = Problem(

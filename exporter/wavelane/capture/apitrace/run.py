@@ -33,7 +33,7 @@ class Shelf:
     start_ns: int = LAST_TIME
     end_ns: int = 0
     checksum: int = 0
-    """The same for the same records in any order and format."""
+    """It is equal for equal records, in any order and format."""
 
     def extend(self, other: "Shelf") -> None:
         self.pages += other.pages
@@ -46,7 +46,7 @@ class Shelf:
 
 @dataclass(eq=False)
 class TracedRun:
-    """Read one from one thread at a time: the runs of a capture share their spool."""
+    """The runs of a capture share their spool, so only one thread may read them at a time."""
 
     process: ProcessInfo
     formats: list[str]
@@ -79,7 +79,7 @@ class TracedRun:
 
     @functools.cached_property
     def links(self) -> links.Links:
-        """Ask only once the run is complete."""
+        """The call that launched each kernel or copy. Ask only once the run is complete."""
         return links.Links(self.spool, self.batches(self.callers, links.HOST_COLUMNS))
 
     def batches(
@@ -88,6 +88,10 @@ class TracedRun:
         """Timed records. Each batch starts later than the one before, but is not sorted."""
         chosen = [it for it in self.categories if categories is None or it in categories]
         return self.spool.merge((page for it in chosen for page in self.shelves[it].pages), only)
+
+    def count(self, categories: Collection[str]) -> int:
+        """How many timed records these categories have."""
+        return sum(self.shelves[it].count for it in self.categories if it in categories)
 
     def untimed(self) -> Iterator[pa.Table]:
         return map(self.spool.read, self.shelves.get(UNTIMED, Shelf()).pages)

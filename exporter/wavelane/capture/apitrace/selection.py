@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,9 +17,35 @@ from wavelane.codeobj.short_names import ShortNames, kernels_matching
 from wavelane.diagnostics import Diagnostics, WavelaneError
 from wavelane.filters.options import Options
 from wavelane.filters.values import Elapsed, Operations
-from wavelane.model import Flags
+from wavelane.model import Flags, Ints
 
 ALWAYS = (0, clocks.LAST_TIME)
+
+
+class _RecordKind(NamedTuple):
+    """All that the filters by domain and operation read of a record."""
+
+    category: str
+    domain: str
+    name: str
+    operation: str | None
+
+    @property
+    def domain_names(self) -> set[str]:
+        return domains.names_of(self.category, self.domain, self.operation or self.name)
+
+    def matches(
+        self, rules: Sequence[Operations], kernels: ShortNames | None = None
+    ) -> bool | None:
+        """Whether any rule for its domain matches it, or None if there is no such rule."""
+        names = self.domain_names if rules else ()
+        own = [rule.pattern for rule in rules if rule.domain in names]
+        if not own:
+            return None
+        if kernels and any(kernels.matches(it, self.name) for it in own):
+            return True
+        texts = [self.operation] if kernels else [self.name, self.operation]
+        return any(it.search(text) for it in own for text in texts if text)
 
 
 @dataclass(frozen=True)
@@ -33,9 +60,11 @@ class View:
     kernels: frozenset[str] | None = None
     """The full names of the kernels that `options.kernel` chooses."""
 
-    def batches(self, categories: Collection[str] | None = None) -> Iterator[pa.Table]:
-        """The timed records, shifted but not filtered."""
-        for table in self.run.batches(categories):
+    def batches(
+        self, categories: Collection[str] | None = None, only: Collection[str] = ()
+    ) -> Iterator[pa.Table]:
+        """The timed records, shifted but not filtered. `only` need not name their times."""
+        for table in self.run.batches(categories, [*only, "end"] if only else ()):
             times = {name: pc.add(table[name], self.shift_ns) for name in ("start", "end")}
             yield columns.put(table, **times)
 
@@ -69,28 +98,24 @@ class View:
         if not self.options.kernel_rename:
             return table
         label = columns.get(self.linked(table), "range", TEXT)
-        chosen = columns.among(table["category"], [domains.KERNEL]) & columns.flags(
-            label.is_valid()
-        )
+        is_kernel = columns.among(table["category"], [domains.KERNEL])
+        chosen = is_kernel & columns.flags(label.is_valid())
         name = columns.first_text(columns.where(chosen, label), table["name"])
         own = columns.where(chosen, table["name"]), columns.get(table, "kernel", TEXT)
         return columns.put(table, name=name, kernel=columns.first_text(*own))
 
     def keeps(self, table: pa.Table) -> Flags:
         options, kept = self.options, np.ones(len(table), np.bool_)
-        if (
-            options.categories
-            or options.domains
-            or options.operations
-            or options.exclude_operations
+        if any(
+            (options.categories, options.domains, options.operations, options.exclude_operations)
         ):
             kinds, codes = _kinds(table)
-            kept = np.array([self._passes(*kind) for kind in kinds], np.bool_)[codes]
+            kept = np.array([self._passes(it) for it in kinds], np.bool_)[codes]
         if self.kernels is not None:
             is_kernel = columns.among(table["category"], [domains.KERNEL])
             kept &= ~is_kernel | columns.among(table["name"], [*self.kernels])
         if self.window != ALWAYS:
-            kept &= self.in_window(*(columns.numbers(table[name]) for name in ("start", "end")))
+            kept &= self.in_window(*columns.numbers_of(table, "start", "end"))
         if self.options.counters:
             streamed = columns.among(table["domain"], [domains.STREAMED_COUNTERS])
             kept &= ~streamed | self._is_chosen(table["name"], columns.get(table, "agent"))
@@ -116,28 +141,27 @@ class View:
             kept &= ~is_counter | self._is_chosen(found["name"], agents)
         if options.backtrace_operations:
             kinds, codes = _kinds(table)
-            rules = [_verdict(options.backtrace_operations, *kind) for kind in kinds]
+            rules = [it.matches(options.backtrace_operations) for it in kinds]
             is_frame = columns.among(found["type"], [arguments.BACKTRACE])
-            kept &= (
-                ~is_frame | np.array([rule is not False for rule in rules], np.bool_)[codes][row]
-            )
+            is_allowed = np.array([rule is not False for rule in rules], np.bool_)[codes]
+            kept &= ~is_frame | is_allowed[row]
             lacking = np.array([rule is True for rule in rules], np.bool_)[codes]
             lacking[row[is_frame]] = False
             self.diagnostics.add(problems.NO_BACKTRACE, str(self.run.files[0]), int(lacking.sum()))
         return arguments.attach(table, found.filter(kept))
 
-    def _passes(self, category: str, domain: str, name: str, operation: str | None) -> bool:
-        options, kind = self.options, (category, domain, name, operation)
+    def _passes(self, kind: _RecordKind) -> bool:
+        options, category = self.options, kind.category
         if options.categories and category not in options.categories:
             return False
         # As in rocprof-sys, a list of ROCm domains says nothing of the program's own regions.
-        is_own = not domains.is_rocm(category) and domain not in domains.OF_PYTORCH
+        is_own = not domains.is_rocm(category) and kind.domain not in domains.OF_PYTORCH
         listed = [it for it in options.domains if not (is_own and domains.is_rocm(it))]
-        if listed and domains.names_of(category, domain, operation or name).isdisjoint(listed):
+        if listed and kind.domain_names.isdisjoint(listed):
             return False
         kernels = self.run.short_name if category == domains.KERNEL else None
-        is_wanted = _verdict(options.operations, *kind, kernels) is not False
-        return is_wanted and not _verdict(options.exclude_operations, *kind, kernels)
+        is_wanted = kind.matches(options.operations, kernels) is not False
+        return is_wanted and not kind.matches(options.exclude_operations, kernels)
 
     def _is_chosen(self, names: pa.Array, agents: pa.Array) -> Flags:
         pairs, codes = columns.distinct(names, agents)
@@ -164,40 +188,17 @@ def views(runs: Sequence[TracedRun], options: Options, diagnostics: Diagnostics)
     return [View(run, options, shifts.get(run, 0), window, diagnostics, kernels) for run in runs]
 
 
-def _kinds(table: pa.Table) -> tuple[list[tuple[str, str, str, str | None]], np.ndarray]:
-    names = ("category", "domain", "name", "operation")
-    return columns.distinct(*(columns.get(table, name, TEXT) for name in names))
-
-
-def _verdict(
-    rules: Sequence[Operations],
-    category: str,
-    domain: str,
-    name: str,
-    operation: str | None,
-    kernels: ShortNames | None = None,
-) -> bool | None:
-    """Whether any rule for a record's domain matches it, or None if there is no such rule."""
-    if not rules:
-        return None
-    names = domains.names_of(category, domain, operation or name)
-    own = [rule.pattern for rule in rules if rule.domain in names]
-    if not own:
-        return None
-    if kernels and any(kernels.matches(it, name) for it in own):
-        return True
-    texts = [operation] if kernels else [name, operation]
-    return any(it.search(text) for it in own for text in texts if text)
-
-
-def _counter_name(name: str) -> str:
-    return name.partition("[")[0].lower()
+def _kinds(table: pa.Table) -> tuple[list[_RecordKind], Ints]:
+    kinds, codes = columns.distinct(*(columns.get(table, it, TEXT) for it in _RecordKind._fields))
+    return [_RecordKind(*it) for it in kinds], codes
 
 
 def _counter_keys(run: TracedRun, name: str, agent: int | None) -> list[tuple[str, int | None]]:
     """The choices, as a name and a device, that select a counter of an agent."""
     index = None if agent is None else run.process.agent(agent).type_index
-    return [(_counter_name(name), it) for it in (None, agent if index is None else index)]
+    return [
+        (name.partition("[")[0].lower(), it) for it in (None, agent if index is None else index)
+    ]
 
 
 def _check_domains(runs: Sequence[TracedRun], options: Options) -> None:
@@ -215,12 +216,7 @@ def _check_domains(runs: Sequence[TracedRun], options: Options) -> None:
 def _note_missing_counters(
     runs: Sequence[TracedRun], options: Options, diagnostics: Diagnostics
 ) -> None:
-    missing = {
-        (it.name.lower(), it.device): it.name
-        if it.device is None
-        else f"{it.name}:device={it.device}"
-        for it in options.counters
-    }
+    missing = {(it.name.lower(), it.device): it for it in options.counters}
     for run in runs if missing else ():
         for tables in (run.batches([domains.KERNEL, domains.COUNTER]), run.untimed()):
             for table in tables:
@@ -233,15 +229,20 @@ def _note_missing_counters(
                 if not missing:
                     return
     if runs:
-        file, names = str(runs[0].files[0]), list(missing.values())
-        diagnostics.add(problems.UNKNOWN_COUNTER, file, len(names), ", ".join(names))
+        names = [
+            it.name if it.device is None else f"{it.name}:device={it.device}"
+            for it in missing.values()
+        ]
+        diagnostics.add(
+            problems.UNKNOWN_COUNTER, str(runs[0].files[0]), len(names), ", ".join(names)
+        )
 
 
 def marker_span(run: TracedRun, name: str) -> tuple[int | None, int | None]:
     """When the markers or recorded regions of a name first start and last end."""
     categories = [it for it in run.categories if it == domains.MARKER or not domains.is_rocm(it)]
     starts, ends = [], []
-    for table in run.batches(set(categories) - {domains.COUNTER}):
+    for table in run.batches(set(categories) - {domains.COUNTER}, ("name", "end")):
         if (named := columns.among(table["name"], [name])).any():
             starts.append(int(columns.numbers(table["start"])[named].min()))
             ends.append(int(columns.numbers(table["end"])[named].max()))
@@ -253,7 +254,7 @@ def _window(shifts: dict[TracedRun, int], options: Options) -> tuple[int, int]:
         return ALWAYS
     times = [time + shift for run, shift in shifts.items() for time in run.span or ()]
     bounds = [(options.start, options.start_marker, min), (options.end, options.end_marker, max)]
-    window = list(ALWAYS)
+    window, first, last = list(ALWAYS), min(times), max(times)
     for side, (moment, marker, outermost) in enumerate(bounds):
         if marker is not None:
             found = [(marker_span(run, marker)[side], shift) for run, shift in shifts.items()]
@@ -264,20 +265,20 @@ def _window(shifts: dict[TracedRun, int], options: Options) -> tuple[int, int]:
                 )
             window[side] = outermost(marked)
         elif isinstance(moment, Fraction):
-            window[side] = min(times) + round((max(times) - min(times)) * moment)
+            window[side] = first + round((last - first) * moment)
         elif isinstance(moment, Elapsed):
-            is_stored = moment.may_be_stored and moment.ns >= min(times)
-            window[side] = moment.ns if is_stored else min(min(times) + moment.ns, ALWAYS[1])
+            is_stored = moment.may_be_stored and moment.ns >= first
+            window[side] = moment.ns if is_stored else min(first + moment.ns, ALWAYS[1])
         elif moment is not None:
             window[side] = moment
-    if not (window[0] <= window[1] and window[0] <= max(times) and min(times) <= window[1]):
+    if not (window[0] <= window[1] and window[0] <= last and first <= window[1]):
         why = "its start lies after its end"
-        if window[0] > max(times):
+        if window[0] > last:
             why = "it starts after the trace ends"
-        elif window[1] < min(times):
+        elif window[1] < first:
             why = "it ends before the trace starts"
         raise WavelaneError(
-            f"the window is empty: {why}. The trace lasts {(max(times) - min(times)) / 1e6:,.3f} "
-            f"ms, from {min(times):,} to {max(times):,} ns.\nChange --start or --end."
+            f"the window is empty: {why}. The trace lasts {(last - first) / 1e6:,.3f} "
+            f"ms, from {first:,} to {last:,} ns.\nChange --start or --end."
         )
     return window[0], window[1]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from wavelane.advice.apitrace.rules import advise
 from wavelane.analysis.apitrace import attribution, traffic
-from wavelane.analysis.apitrace.calls import is_call, time_by_name
+from wavelane.analysis.apitrace.calls import time_by_name
 from wavelane.analysis.apitrace.gemms import Gemm, gemms_of
 from wavelane.analysis.apitrace.launches import launch_latency
 from wavelane.analysis.apitrace.profile import RunProfile
@@ -25,7 +25,7 @@ def run_of(profile: RunProfile) -> apitrace.Run:
         if category == domains.KERNEL:
             kernels.append(apitrace.Named(category, name, spread(lengths), run.short_name(name)))
         elif lengths.total:
-            host = calls if is_call(category) else ranges
+            host = calls if domains.is_call(category) else ranges
             table = transfers if category in domains.LAUNCHED else host
             table.append(apitrace.Named(category, name, spread(lengths, samples=1)))
     for table in (kernels, transfers, calls, ranges):
