@@ -17,7 +17,8 @@ from wavelane.diagnostics import Diagnostics
 from wavelane.filters import Options
 from wavelane.model import ints
 from wavelane.timeline.apitrace import lanes
-from wavelane.timeline.apitrace.draw import DispatchArrows, draw, nothing_to_draw
+from wavelane.timeline.apitrace.arrows import DispatchArrows
+from wavelane.timeline.apitrace.draw import draw, nothing_to_draw
 
 LATE = 2**53 + 1
 

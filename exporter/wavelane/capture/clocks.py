@@ -52,7 +52,7 @@ def shifts(
                 f"{clock.files[0]} cannot be shifted by {shift:+,} ns: it starts at "
                 f"{clock.start_ns:,} ns, and times run from 0 to 2^62.\nShift the other inputs."
             )
-        diagnostics.add(SHIFTED, str(clock.files[0]), bool(shift), f"by {shift:+,} ns")
+        diagnostics.add(SHIFTED, str(clock.files[0]), shift != 0, f"by {shift:+,} ns")
     _note_gaps(clocks, found, diagnostics)
     return found
 
@@ -69,7 +69,7 @@ def _anchor(clock: InputTimes, alignment: Alignment) -> int:
 
 
 def _is_named(clock: InputTimes, name: Path) -> bool:
-    """By its path, or by consecutive parts of that: an archive is unpacked somewhere else."""
+    """Whether `name` is the input's path, or a part of it: an archive is unpacked elsewhere."""
     if name.exists() and any(it.resolve().is_relative_to(name.resolve()) for it in clock.files):
         return True
     return any(f"/{name.as_posix()}/" in f"/{file.as_posix()}/" for file in clock.files)
@@ -80,9 +80,8 @@ def _note_gaps(
 ) -> None:
     limit = max([FAR_APART_NS, *(clock.end_ns - clock.start_ns for clock in clocks)])
     reached = None
-    for clock, shift in sorted(
-        zip(clocks, found, strict=True), key=lambda it: it[0].start_ns + it[1]
-    ):
+    shifted = zip(clocks, found, strict=True)
+    for clock, shift in sorted(shifted, key=lambda it: it[0].start_ns + it[1]):
         gap = 0 if reached is None else clock.start_ns + shift - reached
         diagnostics.add(CLOCKS_APART, str(clock.files[0]), gap > limit, f"{gap / 1e9:,.0f} s later")
         reached = max(reached or 0, clock.end_ns + shift)

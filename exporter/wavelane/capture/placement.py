@@ -47,7 +47,7 @@ _CYCLE_IS_NS_MHZ = 1000
 _SPARE_CYCLES = 8  # So that rounding cannot push a wave out of its dispatch.
 
 
-class Record(NamedTuple):
+class KernelSpan(NamedTuple):
     """The kernels of an API trace that a thread trace covers."""
 
     run: "TracedRun"
@@ -66,7 +66,7 @@ class Placed:
 
 
 def on_own_clock(dispatches: Sequence[Dispatch], mhz: float | None) -> dict[Dispatch, Placed]:
-    """In nanoseconds of the GPU's realtime clock."""
+    """Place each dispatch in nanoseconds of the GPU's realtime clock."""
     placed = {}
     for dispatch in dispatches:
         if not (timing := _timing(dispatch, mhz)):
@@ -92,11 +92,8 @@ def beside_runs(
     first_ns = min((run.span[0] + shift for run, shift in shifts_ns.items() if run.span), default=0)
     placed = {}
     for dispatch in dispatches:
-        timing, record, name = (
-            _timing(dispatch, mhz),
-            _record_of(dispatch, kernels, as_named),
-            dispatch.engines[0].name,
-        )
+        timing, name = _timing(dispatch, mhz), dispatch.engines[0].name
+        record = _record_of(dispatch, kernels, as_named)
         if record is None:
             diagnostics.add(NOT_PLACED, name)
             timing = timing or steady_timing(dispatch, _CYCLE_IS_NS_MHZ, "nothing: 1 ns is 1 cycle")
@@ -118,36 +115,26 @@ def _timing(dispatch: Dispatch, mhz: float | None) -> Timing | None:
     return steady_timing(dispatch, mhz, "--shader-mhz") if mhz else measured_timing(dispatch)
 
 
-def _fitted(dispatch: Dispatch, record: Record) -> Timing:
+def _fitted(dispatch: Dispatch, record: KernelSpan) -> Timing:
     """The nominal rate, unless the waves would not fit into their dispatch at that."""
     cycles = max(int(np.ptp(engine.span_cycles)) for engine in dispatch.busy_engines)
     least_mhz = 1000 * (cycles + _SPARE_CYCLES) / max(record.end_ns - record.start_ns - 2, 1)
-    nominal = max(
-        (
-            agent.max_clock_mhz or 0
-            for agent in record.run.process.agents.values()
-            if agent.kind == "GPU"
-        ),
-        default=0,
-    )
-    if nominal >= least_mhz:
-        return steady_timing(
-            dispatch, nominal, "the GPU's nominal rate; the true one can be 10% lower"
-        )
-    return steady_timing(
-        dispatch, least_mhz, "stretching the waves over their dispatch; the true rate is higher"
-    )
+    gpus = [it for it in record.run.process.agents.values() if it.kind == "GPU"]
+    nominal_mhz = max((it.max_clock_mhz or 0 for it in gpus), default=0)
+    if nominal_mhz >= least_mhz:
+        basis = "the GPU's nominal rate; the true one can be 10% lower"
+    else:
+        basis = "stretching the waves over their dispatch; the true rate is higher"
+    return steady_timing(dispatch, max(nominal_mhz, least_mhz), basis)
 
 
 def _record_of(
     dispatch: Dispatch, kernels: "Mapping[TracedRun, Dispatches]", as_named: Callable[[str], str]
-) -> Record | None:
+) -> KernelSpan | None:
     """Dispatch ids restart in each process, so the kernel, GPU and file names have a say."""
-    found: list[tuple[tuple[bool, int], Record]] = []
+    found: list[tuple[tuple[bool, int], KernelSpan]] = []
     process, launches = Path(dispatch.process), len(dispatch.engines[0].survey.dispatches["time"])
-    named = {
-        function_name(name) for name in dispatch.kernels if not name.startswith(UNKNOWN_KERNEL)
-    }
+    named = {function_name(it) for it in dispatch.kernels if not it.startswith(UNKNOWN_KERNEL)}
     for run, table in kernels.items():
         for row, basis in _first_kernels(dispatch, run, table):
             name, handle = table.name.texts.tolist()[table.name.codes[row]], table.agent_handle[row]
@@ -159,7 +146,7 @@ def _record_of(
             is_sibling = any(file.name.startswith(f"{process.name}_") for file in files)
             nearness = max(len({*it.parents} & {*process.parents}) for it in files)
             span = int(table.start_ns[row]), int(table.end_ns[covered].max())
-            record = Record(run, *span, is_sibling or handle != -1, basis)
+            record = KernelSpan(run, *span, is_sibling or handle != -1, basis)
             found.append(((is_sibling, nearness), record))
             break
     best = [record for evidence, record in found if evidence == max(it for it, _ in found)]
@@ -178,17 +165,12 @@ def _first_kernels(
         if region < len(starts) and starts[0] <= table.start_ns.min():
             ends = [*starts[1:], LAST_TIME]
             is_inside = (starts[region] <= table.start_ns) & (table.start_ns < ends[region])
-            rows = np.flatnonzero(
-                is_inside & np.isin(table.agent_handle, (-1, dispatch.agent or -1))
-            )
-            if len(rows):
-                yield (
-                    int(rows[table.start_ns[rows].argmin()]),
-                    f", the first of selected region {region + 1}",
-                )
+            is_inside &= np.isin(table.agent_handle, (-1, dispatch.agent or -1))
+            if len(rows := np.flatnonzero(is_inside)):
+                first = int(rows[table.start_ns[rows].argmin()])
+                yield first, f", the first of selected region {region + 1}"
     for row in np.flatnonzero(table.dispatch_id == dispatch.id)[:1].tolist():
         # The first region begins with the first dispatch, and a kernel that ran once is no guess.
-        runs_again = (table.name.codes == table.name.codes[row]) & (
-            table.dispatch_id > table.dispatch_id[row]
-        )
+        later = table.dispatch_id > table.dispatch_id[row]
+        runs_again = table.name.codes[later] == table.name.codes[row]
         yield row, _BY_NUMBER if region and runs_again.any() else ""

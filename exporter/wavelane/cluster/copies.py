@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 
 from wavelane.cluster.outcome import Outcome
-from wavelane.cluster.ranks import Rank
+from wavelane.cluster.ranks import RankInputs
 from wavelane.cluster.summary import ProcessSummary
 from wavelane.signatures import is_own_output
 
 
-def converted_copies(done: Sequence[tuple[Rank, Outcome]]) -> list[Rank]:
+def converted_copies(outcomes: Sequence[Outcome]) -> list[Outcome]:
     """A database that holds any process which no other rank has is kept."""
-    own = {rank.name for rank, it in done if _is_converted(rank) and not it.dispatches}
-    originals = [it for rank, outcome in done if rank.name not in own for it in outcome.summaries]
+    converted = [it for it in outcomes if _is_converted(it.rank) and not it.dispatches]
+    originals = [process for it in outcomes if it not in converted for process in it.summaries]
 
     def is_copy(process: ProcessSummary) -> bool:
         return any(
@@ -19,13 +19,9 @@ def converted_copies(done: Sequence[tuple[Rank, Outcome]]) -> list[Rank]:
             for it in originals
         )
 
-    return [
-        rank
-        for rank, outcome in done
-        if rank.name in own and outcome.summaries and all(map(is_copy, outcome.summaries))
-    ]
+    return [it for it in converted if it.summaries and all(map(is_copy, it.summaries))]
 
 
-def _is_converted(rank: Rank) -> bool:
+def _is_converted(rank: RankInputs) -> bool:
     files = [file for it in rank.inputs for file in (it.glob("*.db") if it.is_dir() else [it])]
     return bool(files) and all(map(is_own_output, files))

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,9 +14,9 @@ from wavelane.cluster import manifest
 from wavelane.cluster.copies import converted_copies
 from wavelane.cluster.dask_pool import on_dask
 from wavelane.cluster.job_report import ReopenRank, as_text, job_report
-from wavelane.cluster.job_trace import Row, draw_job
+from wavelane.cluster.job_trace import draw_job
 from wavelane.cluster.outcome import Outcome
-from wavelane.cluster.ranks import Rank, find_ranks
+from wavelane.cluster.ranks import RankInputs, find_ranks
 from wavelane.diagnostics import Diagnostic, Diagnostics, Problem, WavelaneError
 from wavelane.filters.options import Alignment
 from wavelane.output import OutputError, making_folder, refuse_foreign, refuse_inputs, replacing
@@ -32,8 +32,8 @@ if TYPE_CHECKING:
     from distributed import Client
 
 RANK_FAILED = Problem("rank_failed", "This rank could not be converted, and is left out.")
-ConvertRank = Callable[[list[Path], Path], Outcome]
-"""Takes a rank's inputs and the trace to write. A second call must do no harm."""
+ConvertRank = Callable[[RankInputs, Path], Outcome]
+"""Takes a rank and the trace to write. A second call must do no harm."""
 
 
 @dataclass(frozen=True)
@@ -60,10 +60,9 @@ def convert_ranks(
     ranks, diagnostics = find_ranks(inputs), Diagnostics()
     shown = from_inputs(map(os.path.abspath, inputs))
     offsets = _offsets(ranks, alignment)
-    paths = [
+    folder, report_path, manifest_path = (
         overview.parent / f"{overview.stem}.{it}" for it in ("ranks", "report.json", "ranks.json")
-    ]
-    folder, report_path, manifest_path = paths
+    )
     files = [file for rank in ranks for file in rank.inputs]
     refuse_inputs(overview, files)
     refuse_capture(overview)
@@ -75,91 +74,90 @@ def convert_ranks(
         for rank in ranks:
             refuse_foreign(_trace_of(rank, folder))
         outputs.enter_context(making_folder(folder))
-        outcomes = dict(_outcomes(convert, ranks, folder, where, progress))
-        done = [(rank, _as_shown(outcomes[rank.name], shown)) for rank in ranks]
-        for rank in converted_copies(done):
-            diagnostics.add(REPEATED_RUN, str(rank.inputs[0]), detail="it is left out")
-            done = [it for it in done if it[0] is not rank]
-            for written in outcomes.pop(rank.name).files:
-                (folder / written.name).unlink()
-        _note_problems(done, diagnostics)
-        shifts = _shifts(done, alignment, offsets, diagnostics)
-        rows = [row for it in done for row in _rows(*it, shifts[it[0].name], folder)]
+        outcomes = [
+            replace(it, error=it.error and without_folders(shown(it.error)))
+            for it in _outcomes(convert, ranks, folder, where, progress)
+        ]
+        for copy in converted_copies(outcomes):
+            diagnostics.add(REPEATED_RUN, str(copy.rank.inputs[0]), detail="it is left out")
+            outcomes.remove(copy)
+            for name in copy.files:
+                (folder / name).unlink()
+        _note_problems(outcomes, diagnostics)
+        _align(outcomes, alignment, offsets, diagnostics)
         with scratch[overview].open("wb") as file, TraceWriter(file) as writer:
-            draw_job(writer, rows)
-        report = job_report(inputs, done, shifts, folder, reopen, diagnostics)
+            draw_job(writer, outcomes, folder.name)
+        report = job_report(inputs, outcomes, folder, reopen, diagnostics)
         scratch[report_path].write_bytes(to_json(report).encode())
-        entries = [_entry(*it, shifts[it[0].name], folder, shown) for it in done]
+        entries = [_entry(it, folder, shown) for it in outcomes]
         listing = manifest.Manifest(
             "wavelane-cluster", manifest.VERSION, overview.name, report_path.name, entries
         )
         scratch[manifest_path].write_bytes(to_json(listing).encode())
         earlier = manifest.listed_names(manifest_path)
-    stale = earlier - {file.name for it in outcomes.values() for file in it.files}
-    failed = tuple(f"{name}." for name, it in outcomes.items() if it.error)
+    stale = earlier - {name for it in outcomes for name in it.files}
+    failed = tuple(f"{it.rank.name}." for it in outcomes if it.error)
     _tidy(folder, {name for name in stale if not name.startswith(failed)})
-    if crashed := [(rank, outcome) for rank, outcome in done if outcome.crashed]:
-        rank, outcome = crashed[0]  # That is no fault of the input, so a warning would not do.
+    if crashed := [it for it in outcomes if it.crashed]:
+        first = crashed[0]  # That is no fault of the input, so a warning would not do.
         raise WavelaneError(
-            f"{overview} lacks {counted(len(crashed), 'rank')}. Of {rank.name}: {outcome.error}\n"
-            "If memory is short, give fewer --jobs."
+            f"{overview} lacks {counted(len(crashed), 'rank')}. Of {first.rank.name}: {first.error}"
+            "\nIf memory is short, give fewer --jobs."
         )
     problems = [replace(it, file=shown(it.file), detail=shown(it.detail)) for it in diagnostics]
-    return Job(folder, report_path, manifest_path, [it for _, it in done], problems)
+    return Job(folder, report_path, manifest_path, outcomes, problems)
 
 
 def _outcomes(
     convert: ConvertRank,
-    ranks: Sequence[Rank],
+    ranks: Sequence[RankInputs],
     folder: Path,
     where: "int | str | Client",
     progress: Callable[[float], None],
-) -> Iterator[tuple[str, Outcome]]:
-    task = functools.partial(_attempt, convert, folder.absolute())
+) -> list[Outcome]:
+    task, done = functools.partial(_attempt, convert, folder.absolute()), {}
     if isinstance(where, int):
         results = as_finished(task, ranks, where)
     else:
         results = on_dask(task, ranks, where)
     with contextlib.closing(results):  # No rank goes on writing once the job has stopped.
-        for count, (number, result) in enumerate(results, 1):
+        for number, result in results:
             if isinstance(result, OutputError):
                 raise OutputError(str(result).replace(str(folder.absolute()), str(folder)))
             if isinstance(result, BaseException):
-                result = Outcome(error=f"{type(result).__name__}: {result}", crashed=True)
-            yield ranks[number].name, result
-            progress(count / len(ranks))
+                error = f"{type(result).__name__}: {result}"
+                result = Outcome(ranks[number], error=error, crashed=True)
+            done[number] = result
+            progress(len(done) / len(ranks))
+    return [done[number] for number in range(len(ranks))]
 
 
-def _as_shown(outcome: Outcome, shown: Callable[[str], str]) -> Outcome:
-    return replace(outcome, error=outcome.error and without_folders(shown(outcome.error)))
-
-
-def _trace_of(rank: Rank, folder: Path) -> Path:
+def _trace_of(rank: RankInputs, folder: Path) -> Path:
     return folder / f"{rank.name}.pftrace"
 
 
-def _attempt(convert: ConvertRank, folder: Path, rank: Rank) -> Outcome:
+def _attempt(convert: ConvertRank, folder: Path, rank: RankInputs) -> Outcome:
     try:
-        return convert(rank.inputs, _trace_of(rank, folder))
+        return convert(rank, _trace_of(rank, folder))
     except OutputError:
         raise
     except WavelaneError as error:
-        return Outcome(error=str(error))
+        return Outcome(rank, error=str(error))
 
 
-def _note_problems(done: Sequence[tuple[Rank, Outcome]], diagnostics: Diagnostics) -> None:
-    if all(outcome.error for _, outcome in done):
-        rank, outcome = done[0]
-        raise WavelaneError(f"no rank could be converted. Of {rank.name}: {outcome.error}")
-    for rank, outcome in done:
+def _note_problems(outcomes: Sequence[Outcome], diagnostics: Diagnostics) -> None:
+    if all(it.error for it in outcomes):
+        first = outcomes[0]
+        raise WavelaneError(f"no rank could be converted. Of {first.rank.name}: {first.error}")
+    for outcome in outcomes:
         if outcome.error:
             cause = outcome.error.partition("\n")[0].rstrip(".")
-            diagnostics.add(RANK_FAILED, str(rank.inputs[0]), detail=cause)
+            diagnostics.add(RANK_FAILED, str(outcome.rank.inputs[0]), detail=cause)
         for it in outcome.diagnostics:
             diagnostics.add(it.problem, it.file, it.count, it.detail)
 
 
-def _offsets(ranks: Sequence[Rank], alignment: Alignment) -> dict[str, int]:
+def _offsets(ranks: Sequence[RankInputs], alignment: Alignment) -> dict[str, int]:
     """Each rank's --offset. A name that matches no rank is refused before any work is done."""
     middle = clocks.LAST_TIME // 2
     unread = [clocks.InputTimes(rank.inputs, middle, middle) for rank in ranks]
@@ -167,51 +165,36 @@ def _offsets(ranks: Sequence[Rank], alignment: Alignment) -> dict[str, int]:
     return {rank.name: offset for rank, offset in zip(ranks, found, strict=True) if offset}
 
 
-def _shifts(
-    done: Sequence[tuple[Rank, Outcome]],
+def _align(
+    outcomes: Sequence[Outcome],
     alignment: Alignment,
     offsets: dict[str, int],
     diagnostics: Diagnostics,
-) -> dict[str, list[int]]:
-    """By rank, for each of its processes."""
-    timed = [
+) -> None:
+    """Set the shift of each process."""
+    processes = [(it.rank, summary) for it in outcomes for summary in it.summaries]
+    times = [
         clocks.InputTimes(rank.inputs, it.start_ns, it.end_ns, it.marker_ns)
-        for rank, outcome in done
-        for it in outcome.summaries
+        for rank, it in processes
     ]
-    moved = tuple(
-        (str(rank.inputs[0]), offsets[rank.name])
-        for rank, outcome in done
-        if outcome.summaries and rank.name in offsets
-    )
-    found = iter(clocks.shifts(timed, replace(alignment, offsets=moved), diagnostics))
-    return {rank.name: [next(found) for _ in outcome.summaries] for rank, outcome in done}
+    moved = {str(it.inputs[0]): offsets[it.name] for it, _ in processes if it.name in offsets}
+    shifts = clocks.shifts(times, replace(alignment, offsets=tuple(moved.items())), diagnostics)
+    for (_, summary), shift_ns in zip(processes, shifts, strict=True):
+        summary.shift_ns = shift_ns
 
 
-def _rows(rank: Rank, outcome: Outcome, shifts: list[int], folder: Path) -> list[Row]:
-    if outcome.error:
-        return [Row(rank.name, error=as_text(outcome.error))]
-    trace, is_shared = f"{folder.name}/{outcome.files[0].name}", len(outcome.summaries) > 1
-    return [
-        Row(f"{rank.name} ({it.member.run.origin})" if is_shared else rank.name, trace, it, shift)
-        for it, shift in zip(outcome.summaries, shifts, strict=True)
-    ] or [Row(rank.name, trace)]
-
-
-def _entry(
-    rank: Rank, outcome: Outcome, shifts: list[int], folder: Path, shown: Callable[[str], str]
-) -> manifest.Rank:
+def _entry(outcome: Outcome, folder: Path, shown: Callable[[str], str]) -> manifest.Rank:
     return manifest.Rank(
-        name=rank.name,
-        inputs=[shown(as_text(path)) for path in rank.inputs],
-        files=[as_text(f"{folder.name}/{file.name}") for file in outcome.files],
+        name=outcome.rank.name,
+        inputs=[shown(as_text(path)) for path in outcome.rank.inputs],
+        files=[as_text(f"{folder.name}/{name}") for name in outcome.files],
         error=outcome.error and as_text(outcome.error),
         size_bytes=outcome.size_bytes,
         api_records=outcome.counts.api_records,
         instructions=outcome.counts.instructions,
         processes=[
-            manifest.Process(it.pid, it.start_ns, it.end_ns, shift)
-            for it, shift in zip(outcome.summaries, shifts, strict=True)
+            manifest.Process(it.pid, it.start_ns, it.end_ns, it.shift_ns)
+            for it in outcome.summaries
         ],
     )
 

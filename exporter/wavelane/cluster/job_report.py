@@ -2,14 +2,14 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
 from wavelane.capture.apitrace.selection import View
 from wavelane.capture.hosts import Hosts, host_in
 from wavelane.cluster.outcome import Outcome
-from wavelane.cluster.ranks import Rank
+from wavelane.cluster.summary import ProcessSummary
 from wavelane.diagnostics import Diagnostics
 from wavelane.report import model
 from wavelane.report.apitrace.job import Member, join
@@ -22,31 +22,30 @@ ReopenRank = Callable[[list[Path]], AbstractContextManager[list[View]]]
 
 def job_report(
     inputs: Sequence[Path],
-    done: Sequence[tuple[Rank, Outcome]],
-    shifts: Mapping[str, list[int]],
+    outcomes: Sequence[Outcome],
     folder: Path,
     reopen: ReopenRank,
     diagnostics: Diagnostics,
 ) -> model.Report:
     """A straggler is read once more, here, to see what it does while the others wait."""
-    hosts = Hosts(host for it in done for host in _hosts_of(*it))
+    hosts = Hosts(host for it in outcomes for host in _hosts_of(it))
 
     def shown(name: str | Path) -> str:
         return hosts.hidden_in(as_text(name))
 
-    places = [(rank, it, number) for rank, it in done for number in range(len(it.summaries))]
-    members = [_member(rank, it, n, shifts[rank.name][n], hosts) for rank, it, n in places]
+    places = [(it, number) for it in outcomes for number in range(len(it.summaries))]
+    members = [_member(it, it.summaries[number], hosts) for it, number in places]
 
     @contextlib.contextmanager
     def revisit(at: int) -> Iterator[View]:
-        rank, _, number = places[at]
-        with reopen(rank.inputs) as views:
+        outcome, number = places[at]
+        with reopen(outcome.rank.inputs) as views:
             yield views[number]
 
     report = build_report([shown(it) for it in inputs], [], [], diagnostics, None)
     report.runs, report.collectives = join(members, revisit, shown)
-    for member, (_, outcome, number) in zip(members, places, strict=True):
-        trace = shown(Path(folder.name, outcome.files[0].name).as_posix())
+    for member, (outcome, number) in zip(members, places, strict=True):
+        trace = shown(f"{folder.name}/{outcome.files[0]}")
         for item in place_run(member.run, *outcome.ruler):
             item.open_arguments = [f"./{trace}" if trace[0] == "-" else trace, at_flag(item)]
             item.groups = outcome.groups[number]
@@ -61,16 +60,16 @@ def as_text(name: str | Path) -> str:
     return os.fspath(name).encode("utf-8", "replace").decode()
 
 
-def _hosts_of(rank: Rank, outcome: Outcome) -> list[str]:
-    named = [host_in(rank.inputs[0].name, it.pid) for it in outcome.summaries]
+def _hosts_of(outcome: Outcome) -> list[str]:
+    named = [host_in(outcome.rank.inputs[0].name, it.pid) for it in outcome.summaries]
     return outcome.hosts if any(outcome.hosts) else named
 
 
-def _member(rank: Rank, outcome: Outcome, number: int, shift_ns: int, hosts: Hosts) -> Member:
+def _member(outcome: Outcome, summary: ProcessSummary, hosts: Hosts) -> Member:
     """Add what only the job knows. A worker sees one host, and so has hidden it."""
-    member, host = outcome.summaries[number].member, next(iter(outcome.hosts), "")
+    member, shift_ns, host = summary.member, summary.shift_ns, next(iter(outcome.hosts), "")
     if len(set(outcome.hosts)) == 1:
         member.run.origin = f"{hosts.changed.get(host, host)} {member.run.origin}".lstrip()
     arrivals = [it._replace(host=it.host or host, aligned_ns=shift_ns) for it in member.arrivals]
-    file = member.file if rank.inputs[0].is_dir() else rank.inputs[0]
-    return member._replace(arrivals=arrivals, file=file)
+    path = outcome.rank.inputs[0]
+    return member._replace(arrivals=arrivals, file=member.file if path.is_dir() else path)

@@ -1,94 +1,74 @@
 """Draw all ranks in one small trace, whose slices name the traces that hold the detail."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from wavelane import model
 from wavelane.capture.apitrace import domains
+from wavelane.cluster.job_report import as_text
+from wavelane.cluster.outcome import Outcome
 from wavelane.cluster.summary import ProcessSummary
-from wavelane.model import (
-    INSTANT,
-    Annotations,
-    Coded,
-    Column,
-    Counter,
-    Labels,
-    Process,
-    Regions,
-    Samples,
-    Sink,
-    Track,
-    ints,
-)
+from wavelane.model import INSTANT, Annotations, Coded, Column, Labels, Regions, Sink, Track, ints
 
 _Slice = tuple[int, int, int, str, str]
 """A track, a start, an end, a name and a category."""
+_Notes = tuple[str, str, int]
+"""The trace of a slice's rank, its error and its shift."""
 
 
-@dataclass(frozen=True)
-class Row:
-    """A process, or else a rank that has only thread traces or an `error`."""
-
-    name: str
-    trace: str = ""
-    summary: ProcessSummary | None = None
-    shift_ns: int = 0
-    error: str = ""
-
-
-def draw_job(sink: Sink, rows: Sequence[Row]) -> None:
-    first_ns = min((it.summary.start_ns + it.shift_ns for it in rows if it.summary), default=0)
+def draw_job(sink: Sink, outcomes: Sequence[Outcome], folder_name: str) -> None:
+    """Each process has a group, and so has a rank with an error or with only thread traces."""
+    first_ns = min((p.start_ns + p.shift_ns for it in outcomes for p in it.summaries), default=0)
+    groups = [(it, summary) for it in outcomes for summary in it.summaries or (None,)]
     slices: list[_Slice] = []
-    owners: list[int] = []
-    for number, row in enumerate(rows):
-        process = sink.add_track(Track(row.name, role=Process(number + 1), description=row.trace))
+    notes: list[_Notes] = []
+    for pid, (outcome, summary) in enumerate(groups, 1):
+        name, shift_ns = outcome.rank.name, summary.shift_ns if summary else 0
+        if summary and len(outcome.summaries) > 1:
+            name += f" ({summary.member.run.origin})"
+        trace = "" if outcome.error else f"{folder_name}/{outcome.files[0]}"
+        process = sink.add_track(Track(name, role=model.Process(pid), description=trace))
         track = sink.add_track(Track("Span", process))
-        if row.summary:
-            start, end = row.summary.start_ns + row.shift_ns, row.summary.end_ns + row.shift_ns
-            slices.append((track, start, end, row.name, "rank"))
-            slices += _kernels(sink, process, row.summary, row.shift_ns)
-            _add_busy(sink, process, row.summary, row.shift_ns)
-        elif row.error:
-            slices.append((track, first_ns, INSTANT, "rank_failed", "diagnostic"))
+        if summary:
+            own = [(track, summary.start_ns + shift_ns, summary.end_ns + shift_ns, name, "rank")]
+            own += sorted(_kernels(sink, process, summary))
+            _add_busy(sink, process, summary)
+        elif outcome.error:
+            own = [(track, first_ns, INSTANT, "rank_failed", "diagnostic")]
         else:
-            slices.append((track, first_ns, INSTANT, row.name, "rank"))
-        owners += [number] * (len(slices) - len(owners))
-    _add_slices(sink, slices, [rows[number] for number in owners])
+            own = [(track, first_ns, INSTANT, name, "rank")]
+        slices += own
+        notes += [(trace, as_text(outcome.error or ""), shift_ns)] * len(own)
+    _add_slices(sink, slices, notes)
 
 
-def _kernels(sink: Sink, process: int, summary: ProcessSummary, shift_ns: int) -> list[_Slice]:
+def _kernels(sink: Sink, process: int, summary: ProcessSummary) -> Iterator[_Slice]:
     """A process's longest kernels, each on the first lane that is free."""
     free_from: dict[int, int] = {}
-    found = []
     for name, start, end in sorted(summary.longest, key=lambda it: it.start_ns):
         lane = next((it for it, time in free_from.items() if time <= start), 0)
         lane = lane or sink.add_track(Track("Longest kernels", process))
         free_from[lane] = end
-        found.append((lane, start + shift_ns, end + shift_ns, name, domains.KERNEL))
-    return sorted(found)
+        yield lane, start + summary.shift_ns, end + summary.shift_ns, name, domains.KERNEL
 
 
-def _add_busy(sink: Sink, process: int, summary: ProcessSummary, shift_ns: int) -> None:
+def _add_busy(sink: Sink, process: int, summary: ProcessSummary) -> None:
     if summary.busy:
-        track = sink.add_track(Track("GPU busy", process, role=Counter("%", "busy")))
+        track = sink.add_track(Track("GPU busy", process, role=model.Counter("%", "busy")))
         times, values = zip(*summary.busy, strict=True)
-        sink.add_samples(
-            Samples(np.full(len(times), track), ints(times) + shift_ns, np.array(values))
-        )
+        tracks = np.full(len(times), track)
+        sink.add_samples(model.Samples(tracks, ints(times) + summary.shift_ns, np.array(values)))
 
 
-def _add_slices(sink: Sink, slices: Sequence[_Slice], owners: Sequence[Row]) -> None:
+def _add_slices(sink: Sink, slices: Sequence[_Slice], notes: Sequence[_Notes]) -> None:
     track, start, end, name, category = zip(*slices, strict=True)
-    shift_ns = ints([it.shift_ns for it in owners])
-    notes = [
-        Column("trace", Coded.each([it.trace for it in owners])),
-        Column("message", Coded.each([it.error for it in owners])),
-        Column("clock_shift_ns", shift_ns, present=shift_ns != 0),
+    trace, error, shift_ns = zip(*notes, strict=True)
+    columns = [
+        Column("trace", Coded.each(trace)),
+        Column("message", Coded.each(error)),
+        Column("clock_shift_ns", ints(shift_ns), present=ints(shift_ns) != 0),
     ]
-    first = sink.add_labels(Labels(Coded.each(name), Coded.each(category)))
-    label = first + np.arange(len(slices))
-    annotations = Annotations.of(len(slices), notes)
-    sink.add_regions(
-        Regions(ints(track), ints(start), ints(end), np.zeros_like(label), label, annotations)
-    )
+    label = sink.add_labels(Labels(Coded.each(name), Coded.each(category))) + np.arange(len(slices))
+    depth, annotations = np.zeros_like(label), Annotations.of(len(slices), columns)
+    sink.add_regions(Regions(ints(track), ints(start), ints(end), depth, label, annotations))

@@ -1,17 +1,18 @@
 """What comes back from the conversion of one rank."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 
+from wavelane.cluster.ranks import RankInputs
 from wavelane.cluster.summary import ProcessSummary
 from wavelane.diagnostics import Diagnostic
 from wavelane.timeline.compose import Counts
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Outcome:
-    files: list[Path] = field(default_factory=list)
-    """The trace and then any parts of it, or nothing if there is an `error`."""
+    rank: RankInputs
+    files: list[str] = field(default_factory=list)
+    """The names of the trace and then of any parts of it, or nothing if there is an `error`."""
     size_bytes: int = 0
     dispatches: int = 0
     counts: Counts = field(default_factory=Counts)

@@ -20,14 +20,14 @@ _MOST_NAME_BYTES = 200
 
 
 @dataclass(frozen=True)
-class Rank:
+class RankInputs:
     """What goes into one trace. The paths are absolute, since workers start in other folders."""
 
     name: str
     inputs: list[Path]
 
 
-def find_ranks(inputs: Sequence[Path]) -> list[Rank]:
+def find_ranks(inputs: Sequence[Path]) -> list[RankInputs]:
     given = list(dict.fromkeys(Path(os.path.abspath(path)) for path in inputs))  # noqa: PTH100
     if missing := [path for path in inputs if not path.exists()]:
         raise WavelaneError(f"{missing[0]} does not exist.\nName each rank's file or folder.")
@@ -37,7 +37,7 @@ def find_ranks(inputs: Sequence[Path]) -> list[Rank]:
     if not found:
         raise WavelaneError("no input was given.\nName each rank's file or folder.")
     places = sorted(found, key=lambda place: natural_key(str(place)))
-    return [Rank(name, found[it]) for it, name in zip(places, _names(places), strict=True)]
+    return [RankInputs(name, found[it]) for it, name in zip(places, _names(places), strict=True)]
 
 
 def _split(folder: Path) -> Iterator[tuple[Path, list[Path]]]:

@@ -17,13 +17,13 @@ BINS = 64
 LONGEST = 16
 
 
-class Kernel(NamedTuple):
+class LongKernel(NamedTuple):
     name: str
     start_ns: int
     end_ns: int
 
 
-@dataclass(frozen=True)
+@dataclass
 class ProcessSummary:
     """Times are as stored."""
 
@@ -34,8 +34,10 @@ class ProcessSummary:
     """When the marker of the alignment first starts."""
     busy: list[tuple[int, float]]
     """When each bin starts, and the percentage of it for which the average GPU works."""
-    longest: list[Kernel]
+    longest: list[LongKernel]
     member: Member
+    shift_ns: int = 0
+    """What the job adds to its times, to line it up with the other ranks."""
 
 
 def summaries(runs: Sequence[TracedRun], options: Options) -> list[ProcessSummary]:
@@ -54,7 +56,7 @@ def _summary(view: View, marker: str | None) -> ProcessSummary:
             f"{view.run.files[0]} has no marker named {marker!r}.\n"
             "Name a marker that every rank has, or use --align-start or --offset."
         )
-    start, end = (min(max(it, view.window[0]), view.window[1]) for it in view.run.span or ())
+    start, end = view.span
     edges = np.unique([start + (end - start) * at // BINS for at in range(BINS + 1)])
     profile = RunProfile(view)
     busy_ns = [np.diff(it.busy.before(edges)) for it in profile.gpus.values()]
@@ -67,12 +69,8 @@ def _summary(view: View, marker: str | None) -> ProcessSummary:
     )
 
 
-def _longest(profile: RunProfile) -> list[Kernel]:
+def _longest(profile: RunProfile) -> list[LongKernel]:
     work, short_name = profile.work, profile.view.run.short_name
     rows = np.flatnonzero(work.is_kernel & work.is_selected)
-    return [
-        Kernel(
-            short_name(work.table["name"][row].as_py()), int(work.start[row]), int(work.end[row])
-        )
-        for row in rows[np.argsort(-work.ns[rows], kind="stable")[:LONGEST]].tolist()
-    ]
+    longest = work.table.take(rows[np.argsort(-work.ns[rows], kind="stable")[:LONGEST]]).to_pylist()
+    return [LongKernel(short_name(it["name"]), it["start"], it["end"]) for it in longest]

@@ -13,6 +13,7 @@ from wavelane.capture.apitrace.selection import View
 from wavelane.capture.hosts import without_hosts
 from wavelane.cluster.job import convert_ranks
 from wavelane.cluster.outcome import Outcome
+from wavelane.cluster.ranks import RankInputs
 from wavelane.cluster.summary import stored_views, summaries
 from wavelane.commands.capture import opened
 from wavelane.commands.refusal import reading
@@ -69,7 +70,7 @@ def convert_each(
         instructions=sum(it.counts.instructions for it in job.outcomes),
         analyses=drawing.analyses,
         diagnostics=job.diagnostics,
-        ranks=[job.folder / file.name for it in job.outcomes for file in it.files[:1]],
+        ranks=[job.folder / name for it in job.outcomes for name in it.files[:1]],
         report=job.report,
         manifest=job.manifest,
     )
@@ -80,19 +81,20 @@ def _convert_rank(
     options: filters.Options,
     drawing: Drawing,
     jobs: int,
-    inputs: list[Path],
+    rank: RankInputs,
     output: Path,
 ) -> Outcome:
     """The one function that both local threads and Dask's workers run."""
-    with opened(inputs, selection, jobs) as contents:
+    with opened(rank.inputs, selection, jobs) as contents:
         found = summaries(without_hosts(contents).runs, options)
         hosts = [run.process.host for run in contents.runs]
         # With no names its warnings keep whole paths, which the job shortens for all ranks alike.
-        rank = replace(contents, filters=options.unshifted(), names=[])
-        ruler = Ruler(rank, stored_views(contents.runs, options)) if found else None
-        it = write_trace(rank, output, drawing)
+        unshifted = replace(contents, filters=options.unshifted(), names=[])
+        ruler = Ruler(unshifted, stored_views(contents.runs, options)) if found else None
+        it = write_trace(unshifted, output, drawing)
     counts = Counts(it.api_records, it.waves, it.traced_waves, it.instructions)
-    files, span = [it.path, *it.parts], (ruler.start_ns, ruler.end_ns) if ruler else (0, 0)
+    files = [path.name for path in (it.path, *it.parts)]
+    span = (ruler.start_ns, ruler.end_ns) if ruler else (0, 0)
     groups = [
         ruler.groups_of_process(
             own.pid, own.member.run.rank, [gpu.device for gpu in own.member.run.gpus]
@@ -101,7 +103,16 @@ def _convert_rank(
         if ruler
     ]
     return Outcome(
-        files, it.size_bytes, it.dispatches, counts, it.diagnostics, found, hosts, span, groups
+        rank,
+        files,
+        it.size_bytes,
+        it.dispatches,
+        counts,
+        it.diagnostics,
+        found,
+        hosts,
+        span,
+        groups,
     )
 
 

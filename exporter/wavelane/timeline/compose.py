@@ -115,12 +115,13 @@ class Timeline:
         covered: list[int] = []
         if self.runs and api_options is not None:
             from wavelane.timeline.apitrace import draw
+            from wavelane.timeline.apitrace.arrows import DispatchArrows
 
             arrows = self.arrows
             by_run = {}
             for run in self.runs:
                 own = [e for e in arrows if self.placed[e.dispatch].run is run]
-                by_run[run] = draw.DispatchArrows(
+                by_run[run] = DispatchArrows(
                     ints([e.dispatch.id or 0 for e in own]), ints([arrows[e] for e in own])
                 )
             drawn = draw.draw(

@@ -105,11 +105,7 @@ def _matching(ranges: _Ranges, pattern: re.Pattern[str]) -> StepMarks | None:
 def _marker_categories(view: View) -> list[str]:
     """Markers, and the program's own regions."""
     others = (domains.OPERATOR, *domains.BACKTRACES)
-    return [
-        it
-        for it in view.run.callers
-        if it == domains.MARKER or not (domains.is_rocm(it) or it in others)
-    ]
+    return [it for it in view.run.callers if domains.holds_ranges(it) and it not in others]
 
 
 def _ranges(view: View, categories: list[str]) -> _Ranges:

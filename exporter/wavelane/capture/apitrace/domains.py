@@ -101,6 +101,11 @@ def is_rocm(category: str) -> bool:
     return category in ROCM_DOMAINS or category.endswith("_api")
 
 
+def holds_ranges(category: str) -> bool:
+    """Whether it is that of markers, or of regions that the program recorded itself."""
+    return category == MARKER or not is_rocm(category)
+
+
 def is_call(category: str) -> bool:
     return category.endswith("_api") and category != MARKER
 

@@ -66,6 +66,10 @@ class TracedRun:
         return sorted(self.shelves.keys() - {UNTIMED})
 
     @property
+    def slice_categories(self) -> list[str]:
+        return [it for it in self.categories if it != domains.COUNTER]
+
+    @property
     def span(self) -> tuple[int, int] | None:
         """The first start and the last end, or None if no record has times."""
         timed = [self.shelves[category] for category in self.categories]

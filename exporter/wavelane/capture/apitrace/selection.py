@@ -60,6 +60,13 @@ class View:
     kernels: frozenset[str] | None = None
     """The full names of the kernels that `options.kernel` chooses."""
 
+    @property
+    def span(self) -> tuple[int, int]:
+        """The first start and the last end, shifted and moved into the window."""
+        first, last = (time + self.shift_ns for time in self.run.span or (0, 0))
+        low, high = self.window
+        return min(max(first, low), high), min(max(last, low), high)
+
     def batches(
         self, categories: Collection[str] | None = None, only: Collection[str] = ()
     ) -> Iterator[pa.Table]:
@@ -240,9 +247,9 @@ def _note_missing_counters(
 
 def marker_span(run: TracedRun, name: str) -> tuple[int | None, int | None]:
     """When the markers or recorded regions of a name first start and last end."""
-    categories = [it for it in run.categories if it == domains.MARKER or not domains.is_rocm(it)]
+    categories = [it for it in run.slice_categories if domains.holds_ranges(it)]
     starts, ends = [], []
-    for table in run.batches(set(categories) - {domains.COUNTER}, ("name", "end")):
+    for table in run.batches(categories, ("name", "end")):
         if (named := columns.among(table["name"], [name])).any():
             starts.append(int(columns.numbers(table["start"])[named].min()))
             ends.append(int(columns.numbers(table["end"])[named].max()))

@@ -31,9 +31,7 @@ def run_of(profile: RunProfile) -> apitrace.Run:
     for table in (kernels, transfers, calls, ranges):
         table.sort(key=lambda it: -it.ns.total)
 
-    start, end = (
-        min(max(it + view.shift_ns, view.window[0]), view.window[1]) for it in run.span or (0, 0)
-    )
+    start, end = view.span
     collective_ns = int(work.ns[work.is_communication].sum()) // max(len(profile.gpus), 1)
     launch, queued = (spread(it, samples=1) if it else None for it in launch_latency(profile))
     pid_or_file = f"pid {process.pid}" if process.pid else run.files[0].name
@@ -45,7 +43,7 @@ def run_of(profile: RunProfile) -> apitrace.Run:
         origin=origin,
         rank=0 if process.rank is None and "kineto" in run.formats else process.rank,
         findings=[],
-        span_ns=max(end - start, 0),
+        span_ns=end - start,
         own_ns=max(end - start - collective_ns, 0),
         kernels=kernels,
         transfers=transfers,

@@ -9,7 +9,7 @@ from wavelane.capture.apitrace.columns import TEXT
 from wavelane.capture.apitrace.records import ADDRESS_COLUMNS, AGENT_COLUMNS
 from wavelane.capture.apitrace.selection import View
 from wavelane.model import Annotations, Coded, Column, Ints, Key, Kind, Labels, Sink, ints
-from wavelane.timeline.apitrace.weave import woven
+from wavelane.timeline.apitrace.interleave import interleaved
 
 _KEYS = {
     "start": "begin_ns",
@@ -102,7 +102,7 @@ def annotations_of(table: pa.Table, view: View, arrows: Annotations) -> Annotati
         found += [Column(key, values, kind, present & at) for key, at in keys.items() if at.any()]
     first, entries = arguments.as_stored(table)
     others = [_of_arguments(entries, first), arrows] if len(entries) else [arrows]
-    return woven(len(table), found, others)
+    return interleaved(len(table), found, others)
 
 
 def _values(column: pa.Array) -> np.ndarray | Coded:

@@ -33,9 +33,25 @@ class Ends(NamedTuple):
         return Annotations(keys, first, ints(arrives), np.repeat(self.first[rows], counts) + place)
 
 
+class DispatchArrows(NamedTuple):
+    """Arrows that leave dispatches: the one with id `arrow[i]` leaves `dispatch_id[i]`."""
+
+    dispatch_id: Ints
+    arrow: Ints
+
+    def annotations(self, work: pa.Table) -> Annotations:
+        """The starts of the arrows whose dispatch is among this work."""
+        ids = pa.array(self.dispatch_id, columns.INT)
+        row = columns.numbers(columns.places(ids, columns.get(work, "dispatch_id")))
+        rows, arrows = row[row >= 0], self.arrow[row >= 0]
+        first = offsets_of(np.bincount(rows, minlength=len(work)))
+        keys = [Key("arrow", Kind.FLOW_OUT)]
+        return Annotations(keys, first, np.zeros_like(arrows), arrows[np.argsort(rows)])
+
+
 @jit.kernel
 def _share_out(order: Ints, is_work: Flags, drawn: Flags, calls: NDArray[Any], ends: Ends) -> None:
-    """On entry, each record has all the arrows of its correlation id."""
+    """Each record comes with all arrows of its id. Work keeps one, and a repeated call none."""
     for row in order:
         if not ends.arrows[row]:
             continue

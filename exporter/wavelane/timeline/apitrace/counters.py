@@ -22,21 +22,17 @@ _TOTALS = {"total_allocated": "Allocated", "total_reserved": "Reserved"}
 
 def stored_samples(table: pa.Table, tracks: Tracks) -> Samples:
     table = table.filter(columns.get(table, "value", FLOAT).is_valid())
-    track = tracks.counters(
-        table["name"], columns.get(table, "unit", TEXT), columns.get(table, "agent")
-    )
-    return Samples(
-        track, columns.numbers(table["start"]), columns.get(table, "value", FLOAT).to_numpy()
-    )
+    unit, value = columns.get(table, "unit", TEXT), columns.get(table, "value", FLOAT)
+    track = tracks.counters(table["name"], unit, columns.get(table, "agent"))
+    return Samples(track, columns.numbers(table["start"]), value.to_numpy())
 
 
 def dispatch_samples(table: pa.Table, tracks: Tracks) -> Samples:
     """Each counter has its value while its kernel runs, and is zero between kernels."""
     found = arguments.of_type(table, arguments.COUNTER)
     row, value = columns.numbers(found["row"]), found["value"].cast(FLOAT).to_numpy()
-    track = tracks.counters(
-        found["name"], pa.nulls(len(row)), columns.get(table, "agent").take(row)
-    )
+    agent = columns.get(table, "agent").take(row)
+    track = tracks.counters(found["name"], pa.nulls(len(row)), agent)
     end, start = (columns.numbers(table[name])[row] for name in ("end", "start"))
     values = np.concatenate((np.zeros(len(row)), value))  # At a tie, the later sample holds.
     return Samples(np.tile(track, 2), np.concatenate((end, start)), values)
@@ -54,10 +50,8 @@ def live_bytes(view: View, tracks: Tracks) -> Iterator[Samples]:
             agent, change = (it[-len(ended) :] for it in _changes(table, block))
             for key in np.unique(agent[change != 0]).tolist():
                 rows = np.flatnonzero((agent == key) & (change != 0))
-                total, shown = (
-                    totals[key] + change[rows].cumsum(),
-                    columns.flags(ended["shown"])[rows],
-                )
+                total = totals[key] + change[rows].cumsum()
+                shown = columns.flags(ended["shown"])[rows]
                 totals[key] = total[-1]
                 if shown.any():
                     track = tracks.counter(name, "bytes", key if key >= 0 else None)
@@ -87,11 +81,11 @@ def _stated_totals(view: View, tracks: Tracks) -> Generator[Samples, None, bool]
 
 
 def _by_end(view: View, category: str, place: Sequence[str]) -> Iterator[pa.Table]:
-    """A record waits until no later batch can hold one that ends before it."""
+    """Records in the order of their ends. Each waits until no later one can end before it."""
     waiting: list[pa.Table] = []
     for batch in view.batches([category]):
         own = {it: columns.get(batch, it) for it in ("end", "agent", "bytes", *place)}
-        own |= {"frees": columns.per_text(batch["name"], _frees, pa.bool_())}
+        own |= {"frees": columns.matching(batch["name"], _frees)}
         table = columns.joined([*waiting, pa.table({**own, "shown": view.keeps(batch)})])
         table = table.sort_by("end")
         cut = columns.numbers(table["end"]).searchsorted(columns.numbers(batch["start"]).max())
@@ -108,7 +102,8 @@ def _changes(table: pa.Table, block: Ints) -> tuple[Ints, Ints]:
     """Whose memory each record changes, and by how much. A free states neither, and one of a
     block from before the trace changes nothing."""
     frees = columns.flags(table["frees"])
-    size, agent = columns.numbers(table["bytes"], 0) * ~frees, columns.numbers(table["agent"])
+    size = np.where(frees, 0, columns.numbers(table["bytes"], 0))
+    agent = columns.numbers(table["agent"])
     order = np.argsort(block, kind="stable")
     follows = block[order[1:]] == block[order[:-1]]
     later, earlier = order[1:][follows], order[:-1][follows]

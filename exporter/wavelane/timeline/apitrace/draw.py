@@ -4,7 +4,6 @@ import functools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,21 +16,10 @@ from wavelane.capture.apitrace.selection import View
 from wavelane.codeobj.short_names import ShortNames
 from wavelane.diagnostics import Diagnostic, Diagnostics, WavelaneError
 from wavelane.filters import Options
-from wavelane.model import (
-    INSTANT,
-    Annotations,
-    Ints,
-    Key,
-    Kind,
-    Regions,
-    Samples,
-    Sink,
-    ints,
-    offsets_of,
-)
+from wavelane.model import INSTANT, Annotations, Regions, Samples, Sink
 from wavelane.timeline.apitrace import counters, losses
 from wavelane.timeline.apitrace.annotations import LabelTable, annotations_of
-from wavelane.timeline.apitrace.arrows import LaunchArrows, backward_arrows
+from wavelane.timeline.apitrace.arrows import DispatchArrows, LaunchArrows, backward_arrows
 from wavelane.timeline.apitrace.lanes import NO_LANE
 from wavelane.timeline.apitrace.summary import Summary
 from wavelane.timeline.apitrace.tracks import Tracks, unused_pid
@@ -52,17 +40,10 @@ _ORIGIN = (
 )
 
 
-class DispatchArrows(NamedTuple):
-    """Arrows that leave dispatches: the one with id `arrow[i]` leaves `dispatch_id[i]`."""
-
-    dispatch_id: Ints
-    arrow: Ints
-
-
 @dataclass
 class Drawn:
     slices: Counter[str] = field(default_factory=Counter)
-    """By category, without those of category `diagnostic`."""
+    """How many each category has, without those of category `diagnostic`."""
     samples: int = 0
     pids: dict[TracedRun, int] = field(default_factory=dict)
     """The pid of each run in the trace: its own, unless an earlier run has that."""
@@ -158,7 +139,7 @@ class _Painter:
 
     def paint(self) -> None:
         view, file = self.view, str(self.view.run.files[0])
-        for table in view.batches(set(view.run.categories) - {domains.COUNTER}):
+        for table in view.batches(view.run.slice_categories):
             self._add_slices(table)
         for table in view.selected([domains.COUNTER]):
             self._add_samples(counters.stored_samples(table, self.tracks))
@@ -171,7 +152,7 @@ class _Painter:
         losses.draw_losses(self.sink, view, self.tracks, undrawn)
 
     def _add_slices(self, table: pa.Table) -> None:
-        start, end = columns.numbers(table["start"]), columns.numbers(table["end"])
+        start, end = columns.numbers_of(table, "start", "end")
         kinds, codes = columns.distinct(table["category"])
         launched, kept = columns.among(table["category"], domains.LAUNCHED), self.view.keeps(table)
         order = np.lexsort((-end, launched, start))
@@ -203,7 +184,10 @@ class _Painter:
                     part = _with_origin(part, self.origins)
                 part = self.view.renamed(part)
                 part = _with_short_names(part, self.view.run.short_name)
-                annotations = self._with_extra_arrows(annotations, part)
+                if self.extra:
+                    leaving = self.extra.annotations(part)
+                    self.drawn.arrows.update(leaving.value.tolist())
+                    annotations = annotations.beside(leaving)
                 self._add_samples(counters.dispatch_samples(part, self.tracks))
             elif backward := backward_arrows(part, self._first_backward_arrow):
                 annotations = annotations.beside(Annotations.of(len(part), backward))
@@ -224,22 +208,6 @@ class _Painter:
             self.sink.add_samples(samples)
             self.drawn.samples += len(samples.track)
 
-    def _with_extra_arrows(self, annotations: Annotations, table: pa.Table) -> Annotations:
-        if self.extra is None:
-            return annotations
-        row = columns.look_up(
-            pa.array(self.extra.dispatch_id, columns.INT),
-            pa.table({"id": columns.get(table, "dispatch_id"), "row": np.arange(len(table))}),
-        )["row"]
-        found = columns.flags(row.is_valid())
-        rows, ids = columns.numbers(row)[found], ints(self.extra.arrow)[found]
-        self.drawn.arrows.update(ids.tolist())
-        first = offsets_of(np.bincount(rows, minlength=len(table)))
-        keys = [Key("arrow", Kind.FLOW_OUT)]
-        return annotations.beside(
-            Annotations(keys, first, np.zeros_like(ids), ids[np.argsort(rows)])
-        )
-
 
 def _with_origin(work: pa.Table, origins: Origins) -> pa.Table:
     linked = origins.of(work)
@@ -251,9 +219,7 @@ def _with_short_names(work: pa.Table, short_name: ShortNames) -> pa.Table:
     """Kernels that were not renamed get their short names. A longer name becomes `kernel`."""
     own = columns.get(work, "kernel", columns.TEXT)
     chosen = columns.among(work["category"], [domains.KERNEL]) & columns.flags(own.is_null())
-    chosen &= columns.flags(
-        columns.per_text(work["name"], lambda it: short_name(it) != it, pa.bool_())
-    )
+    chosen &= columns.matching(work["name"], lambda it: short_name(it) != it)
     if not chosen.any():
         return work
     full = columns.where(chosen, work["name"])

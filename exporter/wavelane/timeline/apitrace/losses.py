@@ -18,14 +18,11 @@ Loss = tuple[int, Diagnostic]
 def draw_losses(sink: Sink, view: View, tracks: Tracks, undrawn: list[Loss]) -> None:
     """What a run lost as it was read, and what of it could not be drawn."""
     first, last = _bounds(view)
-    found = undrawn + [
-        (
-            min(max((it.time or 0) + view.shift_ns, first), last),
-            Diagnostic(it.problem, str(it.file), it.count, it.detail),
-        )
-        for it in view.run.damage
-        if it.problem.loses_data
-    ]
+    found = list(undrawn)
+    for it in view.run.damage:
+        if it.problem.loses_data:
+            time = min(max((it.time or 0) + view.shift_ns, first), last)
+            found.append((time, Diagnostic(it.problem, str(it.file), it.count, it.detail)))
     if found:
         _add(sink, tracks.once(Track("Problems", tracks.process)), found, view)
 
@@ -48,19 +45,14 @@ def _add(sink: Sink, track: int, found: list[Loss], view: View) -> None:
     times, entries = zip(*sorted(found, key=lambda it: it[0]), strict=True)
     rows = len(entries)
     files = [view.run.without_host(PurePath(it.file).name) for it in entries]
+    names = Coded.each([it.problem.name for it in entries])
     notes = [
-        Column("problem", Coded.each([it.problem.name for it in entries])),
+        Column("problem", names),
         Column("message", Coded.each([it.problem.message for it in entries])),
         Column("file", Coded.each(files)),
         Column("count", ints([it.count for it in entries])),
     ]
-    names = Coded.each([it.problem.name for it in entries])
-    labels = Labels(
-        names, Coded.repeat("diagnostic", rows), annotations=Annotations.of(rows, notes)
-    )
+    labels = Labels(names, Coded.repeat("diagnostic", rows), None, Annotations.of(rows, notes))
     label = sink.add_labels(labels) + np.arange(rows)
-    sink.add_regions(
-        Regions(
-            np.full(rows, track), ints(times), np.full(rows, INSTANT), np.zeros_like(label), label
-        )
-    )
+    end, depth = np.full(rows, INSTANT), np.zeros_like(label)
+    sink.add_regions(Regions(np.full(rows, track), ints(times), end, depth, label))

@@ -1,6 +1,6 @@
 """Divide API traces by time, where they have too many records for one file."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,13 +19,13 @@ _FILL = 0.9  # Leaves room for the records that cross a border, which are in bot
 def windows(
     runs: Sequence[TracedRun], options: Options, max_slices: int
 ) -> Iterator[tuple[Options, int, int]]:
-    """The options, start and end of each part. None if half a file holds all the records."""
-    if _records(runs, lambda category: category != domains.COUNTER) <= max_slices // 2:
+    """The options, start and end of each part, unless half a file holds all the records."""
+    if sum(run.count(run.slice_categories) for run in runs) <= max_slices // 2:
         return
     step, starts = max(max_slices // _SAMPLES_PER_PART, 1), [ints([])]
     views = selection.views(runs, options, Diagnostics())
     for view in views:
-        for table in view.batches(set(view.run.categories) - {domains.COUNTER}):
+        for table in view.batches(view.run.slice_categories):
             starts.append(np.sort(columns.numbers(table["start"])[view.keeps(table)])[::step])
     sampled = np.sort(np.concatenate(starts))
     if len(sampled) * step <= max_slices // 2:
@@ -47,13 +47,9 @@ def overview_options(
 ) -> Options | None:
     """The filters that keep markers and kernels, or as many of the two as fit."""
     for kept in ([domains.MARKER, domains.KERNEL], [domains.KERNEL], [domains.MARKER]):
-        if 0 < _records(runs, kept.__contains__) <= max_slices:
+        if 0 < sum(run.count(kept) for run in runs) <= max_slices:
             return replace(options, categories=tuple(kept))
     return None
-
-
-def _records(runs: Sequence[TracedRun], counts: Callable[[str], bool]) -> int:
-    return sum(run.shelves[it].count for run in runs for it in run.categories if counts(it))
 
 
 @dataclass
@@ -78,10 +74,8 @@ class NamingParts:
             names, starts, _ = zip(*self.parts, strict=True)
             part = np.maximum(ints(starts).searchsorted(regions.start, "right") - 1, 0)
             named = Annotations.of(len(regions), [Column("part", Coded.of(names, part))])
-            regions = replace(
-                regions,
-                annotations=(regions.annotations or Annotations.of(len(regions))).beside(named),
-            )
+            own = regions.annotations or Annotations.of(len(regions))
+            regions = replace(regions, annotations=own.beside(named))
         self.sink.add_regions(regions)
 
     def finish(self) -> None:

@@ -112,7 +112,7 @@ class Summary:
                 times = Intervals(start[row : row + 1], end[row : row + 1])
                 asked.append((own, row, host.HostActivity(times, [threads[following]])))
         host.look_up(self.profile.view, [activity for _, _, activity in asked])
-        steps = set(self.profile.steps.names if self.profile.steps else ())
+        steps = self.profile.step_names
         for own, row, activity in asked:
             if path := activity.path(leave_out=steps):
                 own[row] += f": {path[0]}"
@@ -137,9 +137,8 @@ class Summary:
         if not len(rows := np.flatnonzero(start < end)):
             return None
         kept_names, kept_colours = ([own[it] for it in rows.tolist()] for own in (names, colours))
-        label = add_plain_labels(self.sink, category, kept_names, kept_colours) + np.arange(
-            len(rows)
-        )
+        first = add_plain_labels(self.sink, category, kept_names, kept_colours)
+        label = first + np.arange(len(rows))
         shown = [it.take(rows) for it in notes if self.profile.view.options.annotations]
         number = self.sink.add_track(track)
         self.sink.add_regions(flat_regions(number, start[rows], end[rows], label, *shown))

@@ -60,7 +60,6 @@ class Tracks:
     def __init__(self, view: View, sink: Sink, pid: int) -> None:
         self.lanes = Lanes()
         self.working = _working_gpus(view.run)
-        self._gpus: dict[int | None, int] = {}
         self._view, self._sink, self._pid = view, sink, pid
         self._process = view.run.process
         self._rows: dict[_Row, int] = {}
@@ -146,11 +145,9 @@ class Tracks:
         return f"{name} ({details})" if details else name
 
     def gpu(self, key: int | None) -> int:
-        if key not in self._gpus:
-            parent = self.process if key in self.working else self._group(_SYSTEM)
-            rank = _LAST_RANK if key is None else min(abs(key), _LAST_RANK)
-            self._gpus[key] = self._add(Track(self.gpu_name(key), parent, rank))
-        return self._gpus[key]
+        parent = self.process if key in self.working else self._group(_SYSTEM)
+        rank = _LAST_RANK if key is None else min(abs(key), _LAST_RANK)
+        return self.once(Track(self.gpu_name(key), parent, rank))
 
     def counters(self, name: pa.Array, unit: pa.Array, agent: pa.Array) -> Ints:
         """The track of each sample."""

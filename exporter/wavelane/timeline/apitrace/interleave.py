@@ -44,7 +44,7 @@ def _place_entries(
             cursor[row] += 1
 
 
-def woven(rows: int, columns: Sequence[Column], others: Sequence[Annotations]) -> Annotations:
+def interleaved(rows: int, columns: Sequence[Column], others: Sequence[Annotations]) -> Annotations:
     """Each row's values of `columns`, followed by its entries in each of `others`."""
     keys, texts = list[Key](), list[Texts]()
     values = np.empty((len(columns), rows + _SKEW), np.int64)
@@ -69,7 +69,8 @@ def woven(rows: int, columns: Sequence[Column], others: Sequence[Annotations]) -
     cursor, (key, value) = first[:-1].copy(), np.empty((2, first[-1]), np.int64)
     _place_columns(values, present, cursor, key, value)
     for other in others:
-        biases = ints([it.kind is Kind.TEXT for it in other.keys]) * sum(map(len, texts))
+        first_text = sum(map(len, texts))
+        biases = ints([first_text if it.kind is Kind.TEXT else 0 for it in other.keys])
         entries = ints(other.first), ints(other.key), ints(other.value)
         _place_entries(*entries, len(keys), biases, cursor, key, value)
         keys += other.keys
