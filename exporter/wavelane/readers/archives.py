@@ -42,7 +42,7 @@ class _RefusedError(Exception):
 class _TarEntry(tarfile.TarInfo):
     @classmethod
     def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
-        """`tarfile` takes a missing or damaged header after the first for the archive's end."""
+        """Raise at a missing or damaged later header, which `tarfile` takes for the end."""
         try:
             return super().fromtarfile(archive)
         except tarfile.HeaderError as error:
@@ -51,7 +51,7 @@ class _TarEntry(tarfile.TarInfo):
             raise EOFError("it is cut short or damaged, so later files are missing") from error
 
     def _proc_member(self, archive: tarfile.TarFile) -> Any:
-        """`tarfile` reads a long name into memory whatever its size. This is its hook for that."""
+        """Refuse a huge name or header, which `tarfile` would read into memory."""
         if self.type in _TAR_HEADERS and self.size > _MAX_HEADER_BYTES:
             raise _RefusedError(f"has a name or header of over {_MAX_HEADER_BYTES >> 20} MiB")
         return super()._proc_member(archive)  # type: ignore[misc]
@@ -110,7 +110,7 @@ def _parts(name: str) -> list[str]:
 
 
 def _is_tar(path: Path) -> bool:
-    """`tarfile.is_tarfile` would take any file that starts with zeros for an empty archive."""
+    """Whether it is a tar archive. `tarfile.is_tarfile` takes any leading zeros for one."""
     try:
         with tarfile.open(path, tarinfo=_TarEntry) as archive:
             return archive.next() is not None

@@ -137,7 +137,7 @@ class Document:
         return len(self._pieces) - 1
 
     def outline(self, shape: type[Shape]) -> Shape:
-        """All but the items of the lists. It can be taken once."""
+        """Decode all of the file but the items of its lists. This works only once."""
         rest, self._rest = self._rest, bytearray()
         return _decoded(rest, shape)
 

@@ -110,7 +110,7 @@ def _copy(file: Path, folder: Path) -> None:
 
 
 def _no_views(*request: object) -> int:
-    """A view under the name of a table would run whatever query the file's author chose."""
+    """Deny views: one named like a table would run whatever query the file's author chose."""
     return sqlite3.SQLITE_OK if request[-1] is None else sqlite3.SQLITE_DENY
 
 

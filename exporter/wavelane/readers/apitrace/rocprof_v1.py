@@ -85,7 +85,7 @@ def _records(rows: pa.Table, section: str) -> pa.Table:
 
 
 def _has_lane_for_pid(table: pa.Table, section: str) -> bool:
-    """Until 2021, the column `pid` held the row of the viewer, and markers kept their quotes."""
+    """Whether `pid` holds the viewer's row, as until 2021, when markers also kept their quotes."""
     pids = pc.unique(columns.get(table, "pid")).to_pylist()
     return [_LANES.get(str(pid)) for pid in pids] == [section]
 

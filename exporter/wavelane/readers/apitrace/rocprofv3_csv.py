@@ -125,7 +125,7 @@ class _ProcessFiles:
         return by_dispatch(table, *values)
 
     def counters(self, path: Path) -> Stream:
-        """A row is one SPM sample, with a time of its own, or else one counter of one dispatch."""
+        """Read counters. A row is an SPM sample with its own time, or a counter of a dispatch."""
         for table in map(self._parsed, text.rows(path, self.damage)):
             text.require(table, FIELDS, "value")
             if nameless := table["counter"].null_count:

@@ -97,14 +97,14 @@ class Database:
 
     def scan(self, base: str, select: Select, joins: str = "") -> Iterator[pa.Table]:
         """A table in batches. The SQL calls it `t`."""
-        return (self.batch(base, select, joins, *rowids) for rowids in self.ranges(base))
+        for rowids in self.ranges(base):
+            table = None if joins else self.direct(base, select, *rowids)
+            yield self.batch(base, select, joins, *rowids) if table is None else table
 
     def batch(self, base: str, select: Select, joins: str, first: int, last: int) -> pa.Table:
-        table = None if joins else self.direct(base, select, first, last)
-        if table is None:
-            source = f"{self[base]} t {joins} where t.rowid between ? and ?"
-            return self.select(select, source, first, last)
-        return table
+        """The rows from one rowid to another, read with SQL."""
+        source = f"{self[base]} t {joins} where t.rowid between ? and ?"
+        return self.select(select, source, first, last)
 
     def direct(self, base: str, select: Select, first: int, last: int) -> pa.Table | None:
         """A batch, if it can be read with no SQL."""

@@ -108,7 +108,7 @@ class FolderListing:
 
 
 def _of_rocprofv2(rows: list[_Row]) -> list[_Row]:
-    """rocprofv2's waves name a row by position, since the third field may be a branch's target."""
+    """Key rocprofv2's rows by position, as its waves do. Field 3 may be a branch's target."""
     listed = []
     for position, row in enumerate(rows):
         row = msgspec.structs.replace(row, line=position, code_object_id=0)

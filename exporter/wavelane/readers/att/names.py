@@ -24,7 +24,7 @@ class BufferName(NamedTuple):
 
     @property
     def names_process(self) -> bool:
-        """False for a buffer that was renamed, or written with no prefix."""
+        """Whether the name tells the process, unlike one that was changed or has no prefix."""
         return bool(self.prefix) and self.se is not None
 
     @property

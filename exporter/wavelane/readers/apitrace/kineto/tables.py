@@ -112,7 +112,7 @@ def _number(identifier: str) -> int:
 
 
 def _label(pid: str) -> str | None:
-    """SGLang merges ranks into one file by a label before each pid, as in `[TP00] 251`."""
+    """The label by which SGLang tells the ranks of a merged file apart, as in `[TP00] 251`."""
     found = re.match(r"\[.*\](?= )", pid)
     return found[0] if found else None
 

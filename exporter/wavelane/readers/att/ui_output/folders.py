@@ -89,7 +89,7 @@ class Folders:
 
 
 def _places(buffer: File) -> tuple[Path, Path]:
-    """rocprofv3 puts a dispatch's folder beside the buffer, or by default one folder up."""
+    """Where rocprofv3 puts a dispatch's folder: beside the buffer, or by default one level up."""
     return buffer.path.parent, buffer.path.resolve().parent.parent
 
 

@@ -115,7 +115,7 @@ class DecodedSurvey(Survey):
 
     @functools.cached_property
     def other_simd(self) -> NDArray[Any]:
-        """Elements of `OTHER_SIMD`, in order of time."""
+        """The instructions of the other SIMD, as `OTHER_SIMD` elements in order of time."""
         names = self._files(self.folder.index.other_simd_filenames)
         table = self._samples(names, "instructions", ["time", "duration", "category"])
         rows = jit.structs(len(table["time"]), OTHER_SIMD)
@@ -126,7 +126,7 @@ class DecodedSurvey(Survey):
         return [part.name for part in (parts or {}).get(self._se) or []]
 
     def _samples(self, names: Sequence[str], key: str, columns: list[str]) -> Table:
-        """`columns` are in the order that holds where a file has no schema."""
+        """The rows of some files of samples. A file with no schema has `columns` in this order."""
         blocks = [read_matrix(NULL, len(columns))]
         for name in names:
             with self.folder.reading(name):
