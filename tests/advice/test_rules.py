@@ -13,6 +13,8 @@ from tests.perfetto.engine import query
 from wavelane import analyse, convert, load
 from wavelane.advice.att import rules
 from wavelane.advice.att.hardware import memory_peak
+from wavelane.analysis.apitrace.peaks import peak_of
+from wavelane.capture.apitrace.records import Agent
 from wavelane.cli import main
 from wavelane.sqtt.records import Category
 
@@ -219,6 +221,13 @@ def test_a_cu_with_one_workgroup_more_is_not_put_down_to_uneven_workgroups(run):
 def test_the_memory_of_a_cu_goes_by_the_measured_clock(target, cus, span_ns, peak):
     launch = SimpleNamespace(cus=cus, engines=1, span_cycles=2000, span_ns=span_ns)
     assert round(memory_peak(target, launch).bytes_per_cycle, 1) == peak
+
+
+@pytest.mark.parametrize(("target", "cus", "ghz"), [("gfx908", 120, 1.5), ("gfx90a", 104, 1.7)])
+def test_a_kernel_and_a_gemm_are_held_to_the_same_bandwidth(target, cus, ghz):
+    launch = SimpleNamespace(cus=cus, engines=8, span_cycles=2000, span_ns=None)
+    of_gemm = peak_of(Agent(name=target, compute_units=cus), "fp16").bytes_per_ns
+    assert memory_peak(target, launch).bytes_per_cycle * cus * ghz == pytest.approx(of_gemm)
 
 
 def test_an_mi308x_does_not_get_the_memory_of_an_mi325x():

@@ -46,6 +46,19 @@ def test_launches_are_told_apart_by_their_workgroups(workgroups, edit, found, tm
     assert origin(tmp_path, *workgroups, edit=edit) == found
 
 
+@pytest.mark.parametrize(
+    ("cus", "workgroups"), [(304, 1024), (38, 128), (228, 768), (80, 512), (20, 128)]
+)
+def test_each_product_and_partition_spreads_a_grid_over_its_own_engines(cus, workgroups, tmp_path):
+    """80 CUs are the 16 engines of an MI308X, and 38 or 20 are a partition with 4."""
+
+    def edit(text):
+        return text.replace('"numSms": 304', f'"numSms": {cus}')
+
+    found = origin(tmp_path, workgroups // 2, workgroups, workgroups * 2, edit=edit)
+    assert found == ("workgroups", [workgroups * 256])
+
+
 def test_the_record_of_the_traced_dispatch_gives_its_exact_grid(tmp_path):
     folder = shutil.copytree(DEMO, tmp_path / "att")
     header = "Kind,Agent_Id,Dispatch_Id,Kernel_Name,Start_Timestamp,End_Timestamp"

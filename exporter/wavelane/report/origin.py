@@ -11,6 +11,7 @@ from wavelane.analysis.apitrace.callers import Callers, LaunchSite, callers_of
 from wavelane.capture.apitrace.records import Agent
 from wavelane.capture.apitrace.selection import View
 from wavelane.codeobj.signature import name_key
+from wavelane.products import cus_per_engine
 from wavelane.report.document import (
     TOP_ROWS,
     Block,
@@ -27,8 +28,6 @@ from wavelane.report.model.launch import Launch
 from wavelane.report.model.origin import Caller, Match, Origin
 from wavelane.words import clipped, counted, percent
 
-_CUS_PER_ENGINE = {"gfx908": 15, "gfx90a": 13.4, "gfx942": 9.5, "gfx950": 8}
-"""On average, since the engines of one GPU differ in how many of their CUs are enabled."""
 _UNEVEN = 1.25
 """The traced engines are taken to get their share of the workgroups to within this factor."""
 _CAVEATS: dict[Match, str] = {
@@ -103,10 +102,10 @@ def _fits(site: LaunchSite, grid_size: int | None, launch: Launch | None) -> boo
     waves = -(-site.workgroup_size // launch.wave_size) if launch.wave_size else None
     if workgroups < launch.workgroups or waves not in (None, launch.waves_per_workgroup):
         return False
-    cus_per_engine = _CUS_PER_ENGINE.get(site.gpu.name)
-    if not (launch.is_whole and cus_per_engine and site.gpu.compute_units):
+    cus = site.gpu.compute_units
+    if not (launch.is_whole and cus and (per_engine := cus_per_engine(site.gpu.name, cus))):
         return None
-    expected = workgroups * cus_per_engine / site.gpu.compute_units
+    expected = workgroups * per_engine / cus
     traced = launch.workgroups / max(launch.engines, 1)
     return (traced - 1) / _UNEVEN <= expected <= (traced + 1) * _UNEVEN
 

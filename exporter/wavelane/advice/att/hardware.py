@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from wavelane.analysis.att.launch import Launch
+from wavelane.products import PRODUCTS
 
 START_UP_CYCLES = 4000
 """About 2 µs, for a wave to fetch its code, its arguments and its first data with cold caches.
@@ -12,21 +13,11 @@ LOADED_LATENCY_CYCLES = 2000
 MEMORY_EFFICIENCY = 0.9
 """Refresh and the opening of rows keep DRAM below this part of its peak."""
 
-_MI308X_CUS_PER_ENGINE = 5
-_CUS_PER_ENGINE = [
-    # The first row that fits wins. Each has the fewest of the products that share its targets.
-    (("gfx950",), 8),
-    (("gfx908", "gfx90a"), 13),
-    (("gfx9",), _MI308X_CUS_PER_ENGINE),
-    (("gfx1100", "gfx1101", "gfx1102", "gfx1151", "gfx120"), 12),
-    (("",), 4),
-]
-_MEMORY = {
-    # The product, its bytes per second, its CUs, and its highest clock in hertz.
-    "gfx908": ("MI100", 1.228e12, 120, 1.5e9),
-    "gfx90a": ("MI250", 1.6e12, 104, 1.7e9),
-    "gfx942": ("MI325X", 6.0e12, 304, 2.1e9),
-    "gfx950": ("MI355X", 8.0e12, 256, 2.4e9),
+_ESTIMATED_CUS = {
+    # The fewest CUs in an engine, for targets with no row in PRODUCTS. The first that fits wins.
+    ("gfx9",): 5,
+    ("gfx1100", "gfx1101", "gfx1102", "gfx1151", "gfx120"): 12,
+    ("",): 4,
 }
 
 
@@ -38,20 +29,23 @@ class MemoryPeak(NamedTuple):
 
 
 def least_units_per_engine(target: str, unit: str) -> int:
-    """`unit` is a CU, or a WGP, which has two."""
-    cus = next(count for prefixes, count in _CUS_PER_ENGINE if target.startswith(prefixes))
+    """The fewest of any product with this target. `unit` is a CU, or a WGP, which has two."""
+    known = (it.fewest_cus for it in PRODUCTS if it.fewest_cus and target.startswith(it.target))
+    estimate = next(cus for prefixes, cus in _ESTIMATED_CUS.items() if target.startswith(prefixes))
+    cus = min(known, default=estimate)
     return cus // 2 if unit == "WGP" else cus
 
 
 def memory_peak(target: str, launch: Launch | None) -> MemoryPeak | None:
-    """None for RDNA, where the boards of one target differ too much, and for what may be an MI308X,
-    which shares like memory among a quarter of the CUs."""
+    """There is none for RDNA, where the boards of one target differ too much, nor for what may be
+    an MI308X, which shares like memory among a quarter of the CUs."""
     target = target.partition(":")[0]
-    if launch is None or target not in _MEMORY:
+    product = next((it for it in PRODUCTS if it.target == target and it.clock_ghz), None)
+    if not (launch and product and product.clock_ghz and product.terabytes_per_s):
         return None
-    if target == "gfx942" and launch.cus <= _MI308X_CUS_PER_ENGINE * launch.engines:
+    if target == "gfx942" and launch.cus <= least_units_per_engine(target, "CU") * launch.engines:
         return None
-    product, bytes_per_second, cus, hertz = _MEMORY[target]
+    ghz = product.clock_ghz
     if launch.span_ns and launch.span_cycles:  # Under load the clock drops, and memory's does not.
-        hertz = min(hertz, 1e9 * launch.span_cycles / launch.span_ns)
-    return MemoryPeak(bytes_per_second / cus / hertz, product)
+        ghz = min(ghz, launch.span_cycles / launch.span_ns)
+    return MemoryPeak(1e3 * product.terabytes_per_s / product.compute_units / ghz, product.name)
