@@ -51,10 +51,6 @@ def warn(diagnostics: Sequence[Diagnostic], strict: bool = False) -> int:
     return status(diagnostics, strict)
 
 
-def size(size_bytes: int) -> str:
-    return f"{size_bytes / 1e6:,.1f} MB" if size_bytes >= 1e6 else f"{size_bytes / 1e3:.1f} kB"
-
-
 @contextlib.contextmanager
 def working(jobs: int | None = 1) -> Iterator[Callable[[float], None]]:
     """Announce compiling, and yield a function that shows the fraction done on a terminal.

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from wavelane.cli import console
 from wavelane.options.drawing import DEFAULT_DRAWING, Drawing, TraceFormat
 from wavelane.options.selection import EVERYTHING, Selection
-from wavelane.words import counted
+from wavelane.words import counted, size
 
 if TYPE_CHECKING:
     from wavelane.commands.result import Conversion, FocusedConversion
@@ -47,10 +47,10 @@ def sum_up(result: "Conversion") -> None:
     what = str(result.path)
     if result.parts:
         what += f", an overview, and {counted(len(result.parts), 'part')}"
-    size = console.size(result.size_bytes)
+    written = size(result.size_bytes)
     if result.ranks:
-        size = f"{console.size(result.path.stat().st_size)}, and {size} with the ranks' traces"
-    lines = [f"Wrote {what} ({size}): {', '.join(held)}."]
+        written = f"{size(result.path.stat().st_size)}, and {written} with the ranks' traces"
+    lines = [f"Wrote {what} ({written}): {', '.join(held)}."]
     if result.instructions and result.analyses in _DRAWN:
         lines.append(_DRAWN[result.analyses])
     if result.parts:

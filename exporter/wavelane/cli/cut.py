@@ -3,7 +3,7 @@
 from wavelane.cli import console
 from wavelane.cli.options import Inputs, OutputFolder, Strict
 from wavelane.options.selection import CodeObjects, Selection
-from wavelane.words import counted
+from wavelane.words import counted, size
 
 
 def command(
@@ -46,7 +46,7 @@ def command(
         cuts = cutting.cut(contents, output, index or (), kernel)
     status = console.warn(contents.problems(), strict)
     console.say(
-        f"Wrote {output} ({console.size(cuts.size_bytes)}): "
+        f"Wrote {output} ({size(cuts.size_bytes)}): "
         f"{counted(cuts.dispatches, 'dispatch')} in {counted(cuts.buffers, 'buffer')}."
     )
     return status

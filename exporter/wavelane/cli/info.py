@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from wavelane.cli import console
 from wavelane.cli.options import Inputs, Strict
 from wavelane.options.selection import EVERYTHING, Selection
-from wavelane.words import counted, visible
+from wavelane.words import counted, size, visible
 
 _COLUMNS = {
     "SE": "se",
@@ -63,7 +63,7 @@ def _thread_trace(entry: dict[str, Any]) -> Iterator[str]:
     yield from _table([list(_COLUMNS), *rows])
     yield f"  Captured as with: {' '.join(entry['options'])}"
     if entry["buffer_use_bytes"] is not None:
-        yield f"  Buffer use: {console.size(entry['buffer_use_bytes'])}"
+        yield f"  Buffer use: {size(entry['buffer_use_bytes'])}"
     if entry["counters"]:
         cycles = entry["counter_period_cycles"]
         period = f", every {cycles:,} cycles" if cycles else ""
