@@ -96,7 +96,7 @@ def _toolbar(kernel: Kernel, has_source_pane: bool) -> Element:
         for loop in kernel.loops:
             name = f"{'Main loop' if loop.is_main else 'Loop'} at {loop.address:#x}"
             options.append(tag("option", f"{name}, {percent(loop.share)}", value=loop.address))
-        controls.append(tag("select", options, aria_label="Subsection of the code"))
+        controls.append(tag("select", options, aria_label="Part of the code"))
     controls.append(tag("label", [tag("input.all-columns", type="checkbox"), "All columns"]))
     if has_source_pane:
         controls.append(tag("label", [tag("input.hide-source", type="checkbox"), "Hide source"]))

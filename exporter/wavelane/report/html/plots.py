@@ -16,13 +16,12 @@ def plots(units: Sequence[Plot], launch: Launch | None) -> Iterator[Element]:
     """The first unit is shown, and the others unfold."""
     start = min(it.start_cycles for it in units)
     end = max(it.start_cycles + it.bin_cycles * len(it.waves) for it in units)
+    axis = ChartAxis(start, end, "cycles")
     for plot in units:
         lanes = [_occupancy(plot, launch), *_pipes(plot)]
         colours = [(it.colour, it.name) for lane in lanes for it in lane.series]
         colours += [("limit", lane.limit[1]) for lane in lanes if lane.limit]
-        figure = chart(
-            f"Occupancy and pipe use of {plot.unit}", ChartAxis(start, end, "cycles"), lanes
-        )
+        figure = chart(f"Occupancy and pipe use of {plot.unit}", axis, lanes)
         parts = [tag("summary", plot.unit), figure, key(colours)]
         yield tag("details.plot", parts, open="" if plot is units[0] else None)
 
