@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from collections import Counter
 
 import jsonschema
 import msgspec
@@ -13,7 +14,9 @@ from tests.apitrace import inputs
 from tests.cluster.support import BEGIN_NS, read_json, write_job, write_rank
 from tests.corpus import FIXTURES, REPOSITORY
 from tests.perfetto.engine import query, tuples
+from wavelane.analysis.apitrace.profile import RunProfile
 from wavelane.capture.apitrace import records
+from wavelane.capture.apitrace.links import Links
 from wavelane.cluster import manifest, summary
 from wavelane.cluster.ranks import find_ranks
 
@@ -152,3 +155,18 @@ def test_bad_usage_is_refused(arguments, message, cli, tmp_path, monkeypatch):
     run = cli("convert", *arguments, "--per-input")
     assert (run.status, message in run.err) == (2, True), run.err
     assert sorted(it.name for it in tmp_path.iterdir()) == ["empty", "job"]
+
+
+def test_a_rank_is_linked_and_profiled_once_for_its_trace_and_the_report(tmp_path, monkeypatch):
+    made = []
+    for kind in (Links, RunProfile):
+
+        def counted(self, *arguments, make=kind.__init__):
+            made.append(type(self))
+            make(self, *arguments)
+
+        monkeypatch.setattr(kind, "__init__", counted)
+    database = inputs.rich_rocpd().write(tmp_path / "rich.db")
+    assert wavelane.load(database).info()["api_traces"][0]["host"]  # Hiding it copies the run.
+    wavelane.convert(database, tmp_path / "job.pftrace", per_input=True)
+    assert Counter(made) == {Links: 1, RunProfile: 1}

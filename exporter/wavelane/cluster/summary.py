@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wavelane.analysis.apitrace import origins
 from wavelane.analysis.apitrace.profile import RunProfile
 from wavelane.capture.apitrace.run import TracedRun
 from wavelane.capture.apitrace.selection import View, marker_span, views
@@ -41,15 +42,22 @@ class ProcessSummary:
 
 
 def summaries(runs: Sequence[TracedRun], options: Options) -> list[ProcessSummary]:
-    """Alignment needs all ranks, so here it only says which marker to look for."""
-    return [_summary(view, options.alignment.marker) for view in stored_views(runs, options)]
+    """Summarise each process. Alignment needs all ranks, so it only says which marker to find."""
+    found = []
+    for view in stored_views(runs, options):
+        profile = RunProfile(view)
+        found.append(_summary(profile, options.alignment.marker))
+        if len(runs) == 1:  # The trace is drawn next. Of several, one at a time is in memory.
+            origins.hand_on(profile)
+    return found
 
 
 def stored_views(runs: Sequence[TracedRun], options: Options) -> list[View]:
     return views([run for run in runs if run.span], options.unshifted(), Diagnostics())
 
 
-def _summary(view: View, marker: str | None) -> ProcessSummary:
+def _summary(profile: RunProfile, marker: str | None) -> ProcessSummary:
+    view = profile.view
     marker_ns = None if marker is None else marker_span(view.run, marker)[0]
     if marker is not None and marker_ns is None:
         raise WavelaneError(
@@ -58,7 +66,6 @@ def _summary(view: View, marker: str | None) -> ProcessSummary:
         )
     start, end = view.span
     edges = np.unique([start + (end - start) * at // BINS for at in range(BINS + 1)])
-    profile = RunProfile(view)
     busy_ns = [np.diff(it.busy.before(edges)) for it in profile.gpus.values()]
     busy = []
     if busy_ns:

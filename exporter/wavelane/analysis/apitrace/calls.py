@@ -11,6 +11,7 @@ from wavelane import jit
 from wavelane.analysis.apitrace.busy import Intervals
 from wavelane.analysis.tally import Distribution, Lengths
 from wavelane.capture.apitrace import columns, domains
+from wavelane.capture.apitrace.records import AGENT_COLUMNS
 from wavelane.capture.apitrace.run import TracedRun
 from wavelane.capture.apitrace.selection import View
 from wavelane.model import Ints, ints
@@ -50,7 +51,7 @@ def time_by_name(view: View, within: Intervals | None) -> dict[tuple[str, str], 
     rows: dict[tuple[int, int | None], int] = {}
     lengths, covers = Distribution(), jit.structs(0, _COVER)
     categories = {*domains.LAUNCHED, *host_categories(view.run)} - {domains.OPERATOR}
-    for table in view.selected(categories):
+    for table in view.selected(categories, AGENT_COLUMNS):
         if "start" not in table.column_names:  # These are dispatches with no times.
             continue
         table = view.renamed(table)

@@ -22,8 +22,9 @@ class Origins:
 
     @functools.cached_property
     def profile(self) -> RunProfile | None:
-        count = self._view.run.count(domains.LAUNCHED)
-        return RunProfile(self._view) if 0 < count <= MOST_PROFILED else None
+        if not _is_profiled(self._view):
+            return None
+        return self._view.run.derived.pop(_key(self._view), None) or RunProfile(self._view)
 
     def of(self, table: pa.Table) -> pa.Table:
         """GPU work with the columns of `links`, and with `step` and `step_number`, from 1."""
@@ -37,3 +38,17 @@ class Origins:
         number = pa.array(step + 1, mask=step < 0)
         names = {it: steps.name(it - 1) for it in number.drop_null().unique().to_pylist()}
         return columns.put(table, step=columns.translate(number, names), step_number=number)
+
+
+def hand_on(profile: RunProfile) -> None:
+    """Keep a profile for the next `Origins` of an equal view, which then need not make its own."""
+    if profile.view.window == ALWAYS and _is_profiled(profile.view):
+        profile.view.run.derived[_key(profile.view)] = profile
+
+
+def _is_profiled(view: View) -> bool:
+    return 0 < view.run.count(domains.LAUNCHED) <= MOST_PROFILED
+
+
+def _key(view: View) -> object:
+    return RunProfile, view.options, view.shift_ns

@@ -4,15 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
 
 from wavelane.analysis.apitrace.busy import Intervals
 from wavelane.capture.apitrace import columns, domains
-from wavelane.capture.apitrace.run import TracedRun
-from wavelane.capture.apitrace.selection import View
+from wavelane.capture.apitrace.selection import VIEWED, View
 from wavelane.model import Ints, ints, offsets_of
 
 _PROFILER_STEP = re.compile(r"^ProfilerStep#\d+$")
@@ -46,10 +44,6 @@ class StepMarks:
         return self.marks.index_of(columns.numbers(table["start"]))
 
 
-_FOUND: WeakKeyDictionary[TracedRun, dict[object, StepMarks | None]] = WeakKeyDictionary()
-"""The timeline, the tables and the report all ask, and the search reads every launch."""
-
-
 class _Ranges(NamedTuple):
     names: list[str]
     name: Ints
@@ -76,8 +70,9 @@ def launch_times(view: View, table: pa.Table) -> Ints:
 def step_ranges(view: View) -> StepMarks | None:
     """The ranges that `--step` finds, or else PyTorch's `ProfilerStep#N`, or else the outermost
     repeated range that launches most of the GPU's work. Of the filters, only the window applies."""
-    known = _FOUND.setdefault(view.run, {})
-    if (key := (view.options.step, view.shift_ns, view.window)) not in known:
+    # The timeline, the tables and the report all ask, and the search reads every launch.
+    known: dict[object, StepMarks | None] = view.run.derived
+    if (key := (StepMarks, view.options.step, view.shift_ns, view.window)) not in known:
         known[key] = _find(view, view.options.step)
     return known[key]
 
@@ -153,7 +148,7 @@ def _launched_ns(view: View, candidates: list[Intervals]) -> tuple[list[int], in
         return [], 0
     start, end = np.concatenate(candidates, axis=1)
     launched_ns, total_ns = np.zeros(len(start), np.int64), 0
-    for table in map(view.linked, view.batches(domains.LAUNCHED)):
+    for table in map(view.linked, view.batches(domains.LAUNCHED, VIEWED)):
         times = launch_times(view, table)
         lengths = columns.numbers(table["end"]) - columns.numbers(table["start"])
         rows = np.flatnonzero((times >= max(view.window[0], 0)) & (times <= view.window[1]))

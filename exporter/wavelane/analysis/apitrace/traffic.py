@@ -50,7 +50,7 @@ def _traffic(work: GpuWork, column: str, chosen: Flags, size_bytes: Ints) -> lis
 def counters_by_kernel(view: View) -> dict[tuple[str, str], tuple[int, float]]:
     """By kernel and counter: how many dispatches have a value, and the sum of those values."""
     found: dict[tuple[str, str], tuple[int, float]] = {}
-    for table in view.selected([domains.KERNEL]):
+    for table in view.selected([domains.KERNEL], ["args"]):
         counters = arguments.of_type(table, arguments.COUNTER)
         if not len(counters):
             continue

@@ -13,8 +13,8 @@ from wavelane.analysis.apitrace import kernel_kinds
 from wavelane.analysis.apitrace.busy import Intervals, busy_intervals
 from wavelane.analysis.apitrace.calls import gpu_of
 from wavelane.capture.apitrace import columns, domains
-from wavelane.capture.apitrace.records import ProcessInfo
-from wavelane.capture.apitrace.selection import View
+from wavelane.capture.apitrace.records import AGENT_COLUMNS, ProcessInfo
+from wavelane.capture.apitrace.selection import VIEWED, View
 from wavelane.model import Flags, Ints, ints
 
 NO_AGENT = -1
@@ -120,7 +120,7 @@ class GpuWork:
 def work_of(view: View) -> GpuWork:
     """All that ran on a GPU, whatever the filters and the window say."""
     parts = [pa.table({"start": ints([]), "end": ints([])})]
-    for batch in view.batches(domains.LAUNCHED):
+    for batch in view.batches(domains.LAUNCHED, (*_KEPT, *VIEWED, *AGENT_COLUMNS)):
         gpu, is_on_gpu = _gpus(batch, view.run.process)
         table = columns.put(view.linked(batch), gpu=gpu, is_selected=view.keeps(batch))
         table = table.select([name for name in _KEPT if name in table.column_names])

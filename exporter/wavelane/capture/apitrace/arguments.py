@@ -52,6 +52,8 @@ def of_columns(values: Mapping[str, Any], kind: str) -> list[pa.Table]:
 
 def counter_sums(row: Any, name: Any, value: Any) -> pa.Table:
     """An entry for each counter of each row, summed over the hardware instances that counted it."""
+    if not len(row):  # Grouping would load Arrow's query engine.
+        return entries(row, name, COUNTER, value)
     values = pa.table({"row": row, "name": name.cast(TEXT), "value": value})
     sums = values.group_by(["row", "name"], use_threads=False).aggregate([("value", "sum")])
     return entries(sums["row"], sums["name"], COUNTER, sums["value_sum"])

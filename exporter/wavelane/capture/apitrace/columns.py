@@ -160,7 +160,7 @@ def places(keys: Any, known: Any) -> pa.Array:
     keys, known = whole(keys), whole(known)
     if keys.type == known.type == INT and len(known) and not known.null_count:
         low, high = (int(it(known.to_numpy())) for it in (np.min, np.max))
-        if abs(low) < 2**62 and numbering.fits(high - low, len(keys)):
+        if abs(low) < 2**62 and numbering.fits(high - low, len(keys) + len(known)):
             slots = np.full(high - low + 3, -1)  # One more at each end takes all other keys.
             slots[known.to_numpy()[::-1] - low + 1] = np.arange(len(known))[::-1]
             found = slots[np.clip(numbers(keys, low - 1), low - 1, high + 1) - (low - 1)]
@@ -193,7 +193,14 @@ def distinct(*columns: Any) -> tuple[list[tuple[Any, ...]], Ints]:
             if not numbering.fits(size, len(codes)):
                 codes, size = _hashed(pa.array(codes))
     codes, firsts = numbering.by_appearance(codes, size) if size > 1 else (codes, codes[:1])
-    return list(zip(*(column.take(firsts).to_pylist() for column in columns), strict=True)), codes
+    return list(zip(*(_listed(column.take(firsts)) for column in columns), strict=True)), codes
+
+
+def _listed(column: pa.Array) -> list[Any]:
+    """The values of a column. Arrow lists coded text far more slowly than plain text."""
+    if pa.types.is_dictionary(column.type) and column.type.value_type == TEXT:
+        column = column.dictionary.cast(pa.large_string()).take(column.indices)
+    return list(column.to_pylist())
 
 
 def _small_codes(column: pa.Array) -> tuple[Any, int]:

@@ -1,10 +1,10 @@
 """The records of one process, whichever files and formats they came from."""
 
-import functools
 import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -60,6 +60,8 @@ class TracedRun:
     """Shared by all the API traces and thread traces that were loaded together."""
     without_host: Callable[[str], str] = str
     """Removes from a file's name the host that `hosts.without_hosts` has hidden."""
+    derived: dict[object, Any] = field(default_factory=dict)
+    """What was worked out from the records and is needed again. Copies of the run share it."""
 
     @property
     def categories(self) -> list[str]:
@@ -81,10 +83,14 @@ class TracedRun:
         frames = [domains.PYTHON] if domains.FRAME in self.domains else []
         return [it for it in self.categories if it not in (*domains.NOT_CALLERS, *frames)]
 
-    @functools.cached_property
+    @property
     def links(self) -> links.Links:
         """The call that launched each kernel or copy. Ask only once the run is complete."""
-        return links.Links(self.spool, self.batches(self.callers, links.HOST_COLUMNS))
+        if links.Links not in self.derived:
+            calls = self.batches(self.callers, links.HOST_COLUMNS)
+            self.derived[links.Links] = links.Links(self.spool, calls)
+        found: links.Links = self.derived[links.Links]
+        return found
 
     def batches(
         self, categories: Collection[str] | None = None, only: Collection[str] = ()

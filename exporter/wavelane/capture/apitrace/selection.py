@@ -20,6 +20,11 @@ from wavelane.filters.values import Elapsed, Operations
 from wavelane.model import Flags, Ints
 
 ALWAYS = (0, clocks.LAST_TIME)
+VIEWED = (
+    *("category", "domain", "name", "operation", "agent", "corr_id", "range", "kernel"),
+    *links.OPERATOR_COLUMNS,
+)
+"""The columns that a view reads to filter, link and rename records."""
 
 
 class _RecordKind(NamedTuple):
@@ -72,12 +77,19 @@ class View:
     ) -> Iterator[pa.Table]:
         """The timed records, shifted but not filtered. `only` need not name their times."""
         for table in self.run.batches(categories, [*only, "end"] if only else ()):
-            times = {name: pc.add(table[name], self.shift_ns) for name in ("start", "end")}
-            yield columns.put(table, **times)
+            for name in ("start", "end") if self.shift_ns else ():
+                table = columns.put(table, **{name: pc.add(table[name], self.shift_ns)})
+            yield table
 
-    def selected(self, categories: Collection[str] | None = None) -> Iterator[pa.Table]:
+    def selected(
+        self, categories: Collection[str] | None = None, only: Collection[str] = ()
+    ) -> Iterator[pa.Table]:
         """The records that pass, and then those dispatches with no times that do."""
-        tables = [self.batches(categories)]
+        if only:
+            only = (
+                [*only, *VIEWED, "args"] if self.options.backtrace_operations else [*only, *VIEWED]
+            )
+        tables = [self.batches(categories, only)]
         if self.window == ALWAYS and (categories is None or domains.KERNEL in categories):
             tables.append(self.run.untimed())
         for table in (table for source in tables for table in source):
