@@ -55,6 +55,25 @@ def test_repetition_finds_steps_and_not_their_layers_and_keeps_warm_up_apart():
     assert run["timing"]["steps"] is None, "steps found by repetition are not gated"
 
 
+@pytest.mark.parametrize("operator", ["aten::mm", "_C::cutlass_scaled_mm"])
+def test_an_operator_that_is_recorded_as_a_range_marks_no_step(operator):
+    def step(host, _):
+        for name in ("embed", "sample", "gather"):
+            host.launch(name, 10 * US)
+        for _ in range(4):
+            with host.range(operator):
+                host.launch("gemm", 100 * US)
+
+    run = run_of(program(step, count=5, name=None))
+    assert (run["step_source"], run["step_count"]) == ("repetition", 5)
+
+
+def test_kernels_that_all_start_at_once_are_no_steps(tmp_path):
+    rows = [("abc"[at % 3], 0, 100, 200 + at) for at in range(37)]
+    (run,) = wavelane.analyse(inputs.kernels_csv(tmp_path, *rows))["runs"]
+    assert (run["step_count"], len(run["kernels"])) == (0, 3)
+
+
 def test_kernels_in_no_order_are_no_steps():
     host = Profiler()
     for name in np.random.default_rng(1).integers(0, 12, 300):

@@ -1,12 +1,13 @@
 """Find steps where no range marks them: by graph launches, or by kernels that repeat.
 
-Both take the work of one GPU, and give the times at which steps begin and the last one ends.
+Both take the work of one GPU, and give the times in which the work of each step starts.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from wavelane.analysis.apitrace.busy import Intervals
 from wavelane.analysis.apitrace.work import GpuWork
 from wavelane.model import Flags, Ints, ints, offsets_of
 
@@ -32,7 +33,7 @@ class _Beat(NamedTuple):
     covered: int
 
 
-def graph_bounds(work: GpuWork) -> Ints | None:
+def graph_bounds(work: GpuWork) -> Intervals | None:
     """A step for each launch, if graphs run most kernels. It begins after the longest gap."""
     rows = np.flatnonzero(work.in_graph)
     if 2 * len(rows) <= work.is_kernel.sum():
@@ -41,7 +42,7 @@ def graph_bounds(work: GpuWork) -> Ints | None:
     firsts = np.sort(rows[np.unique(called, return_index=True)[1]])
     lasts = np.sort(rows[::-1][np.unique(called[::-1], return_index=True)[1]])
     if len(firsts) == 1:
-        return ints([work.start[0], work.start[-1] + 1])
+        return _times(work, [0, len(work)])
     gaps = _gaps_before(work)
     after = np.minimum(lasts[:-1] + 1, firsts[1:])
     begins = ints(
@@ -51,7 +52,7 @@ def graph_bounds(work: GpuWork) -> Ints | None:
     return _times(work, [max(firsts[0] - lead, 0), *begins, lasts[-1] + max(tail, 1)])
 
 
-def repeated_bounds(work: GpuWork) -> Ints | None:
+def repeated_bounds(work: GpuWork) -> Intervals | None:
     """A step for each return of a kernel that runs once in the longest recurring sequence."""
     beats = _beats(work.texts("name")[1], work.is_kernel)
     best = max((it.covered for it in beats), default=0)
@@ -114,6 +115,8 @@ def _longest(gaps: Ints, first: int, last: int) -> int:
     return first + int(np.argmax(gaps[first : last + 1]))
 
 
-def _times(work: GpuWork, rows: Ints | list[int]) -> Ints:
+def _times(work: GpuWork, rows: Ints | list[int]) -> Intervals | None:
+    """Steps begin at these rows, and the last ends at one. Equal times leave no room for a step."""
     starts = np.append(work.start, work.start[-1] + 1)
-    return ints(np.unique(starts[np.minimum(rows, len(work))]))
+    bounds = np.unique(starts[np.minimum(rows, len(work))])
+    return Intervals(bounds[:-1], bounds[1:]) if len(bounds) > 1 else None

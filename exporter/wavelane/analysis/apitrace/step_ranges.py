@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from wavelane.analysis.apitrace.busy import Intervals
+from wavelane.analysis.apitrace.host import is_operator
 from wavelane.capture.apitrace import columns, domains
 from wavelane.capture.apitrace.selection import VIEWED, View
 from wavelane.model import Ints, ints, offsets_of
@@ -17,8 +18,6 @@ _PROFILER_STEP = re.compile(r"^ProfilerStep#\d+$")
 _SERVER_STEP = re.compile(r"^execute_(\d+_)?context_\d|^step\[")
 """vLLM's and SGLang's ranges, which mark a step even if there is only one."""
 _LABELS_SHOWN = 3
-_OPERATOR = re.compile(r"(aten|autograd|c10d)::")
-"""Some tracers record PyTorch's operators as markers. They repeat, but are no steps."""
 _PARTICULARS = re.compile(r"(?<=.)\s*[\[({].*", re.DOTALL)
 
 
@@ -119,13 +118,14 @@ def _ranges(view: View, categories: list[str]) -> _Ranges:
 
 
 def _families(ranges: _Ranges) -> Iterator[StepMarks]:
+    """The ranges that repeat. Operators that were recorded as markers do too, but are no steps."""
     numbers: dict[str, int] = {}
     of_name = ints([numbers.setdefault(family(it), len(numbers)) for it in ranges.names])
     number = of_name[ranges.name]
     order = np.argsort(number, kind="stable")
     bounds = offsets_of(ints(np.bincount(number, minlength=len(numbers))))
     for label, low, high in zip(numbers, bounds, bounds[1:], strict=False):
-        if high - low > 1 and not _OPERATOR.match(label):
+        if high - low > 1 and not is_operator(domains.MARKER, label):
             yield _disjoint(ranges, order[low:high], label)
 
 

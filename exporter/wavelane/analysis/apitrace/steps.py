@@ -63,11 +63,9 @@ def _unmarked(work: GpuWork) -> StepMarks | None:
     gpus, counts = np.unique(gpu := work.numbers("gpu"), return_counts=True)
     work = work.where(gpu == gpus[np.argmax(counts)])
     graphs, repeats = repetition.graph_bounds(work), repetition.repeated_bounds(work)
-    if repeats is not None and (graphs is None or 2 * len(repeats) <= len(graphs) + 1):
-        return StepMarks("repetition", Intervals(repeats[:-1], repeats[1:]), "", [])
-    return (
-        None if graphs is None else StepMarks("graph", Intervals(graphs[:-1], graphs[1:]), "", [])
-    )
+    if repeats and (not graphs or 2 * len(repeats.start) <= len(graphs.start)):
+        return StepMarks("repetition", repeats, "", [])
+    return StepMarks("graph", graphs, "", []) if graphs else None
 
 
 def _times(marks: Intervals, host_end: Ints, work: GpuWork, step: Ints) -> Intervals:
