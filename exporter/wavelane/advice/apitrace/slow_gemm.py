@@ -73,7 +73,10 @@ def _unaligned(gemm: Gemm) -> dict[str, int]:
 
 
 def _least_ns(gemm: Gemm, gemms: list[Gemm]) -> float | None:
-    """By the roofline. With no known peak, by the fastest shape that is no easier on memory."""
+    """The time that the roofline allows.
+
+    With no known peak, the rate is that of the fastest shape that is no easier on memory.
+    """
     shape = gemm.shape
     if peak := gemm.peak:
         return max(shape.flops / peak.flops_per_ns, shape.moved_bytes / peak.bytes_per_ns)

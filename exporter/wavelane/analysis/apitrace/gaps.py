@@ -18,13 +18,13 @@ class Gap(NamedTuple):
     before: str
     """The name of the work that ends it."""
     activity: host.HostActivity
-    """Of the thread that launched that work."""
+    """What the thread that launched that work was in."""
 
 
 def longest_gaps(
     profile: RunProfile, within: Intervals | None = None
 ) -> dict[int | None, list[Gap]]:
-    """By agent, the longest first."""
+    """The longest gaps of each agent, by falling length."""
     found: dict[int | None, list[Gap]] = {}
     for agent, gpu in profile.gpus.items():
         gaps = gpu.gaps.inside(within) if within else gpu.gaps

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -36,19 +36,18 @@ class HostActivity:
     """How much of the records of each name lies in the times."""
     whole_ns: Counter[CategoryAndName] = field(default_factory=Counter)
 
-    def filling(self, is_wanted: Callable[[str, str], object]) -> list[str]:
-        """The names that fill half of the times, from the narrowest to the widest."""
-        least_ns = self.times.total_ns / 2
-        found = [it for it, ns in self.inside_ns.items() if ns >= least_ns and is_wanted(*it)]
-        return [name for _, name in sorted(found, key=self.whole_ns.__getitem__)]
+    def filling(self) -> list[CategoryAndName]:
+        """The records that fill half of the times, from the narrowest to the widest."""
+        length = self.times.total_ns
+        found = [it for it, ns in self.inside_ns.items() if 2 * ns >= length]
+        return sorted(found, key=self.whole_ns.__getitem__)
 
     def narrowest(self) -> tuple[str, int] | None:
         """The narrowest name that fills half of the times, or else the one that fills the most."""
-        length = self.times.total_ns
-        filling = [it for it, ns in self.inside_ns.items() if 2 * ns >= length]
-        record = min(filling, key=self.whole_ns.__getitem__, default=None)
-        record = record or max(self.inside_ns, key=self.inside_ns.__getitem__, default=None)
-        return (record[1], min(self.inside_ns[record], length)) if record else None
+        records = self.filling() or [it for it, _ in self.inside_ns.most_common(1)]
+        if not records:
+            return None
+        return records[0][1], min(self.inside_ns[records[0]], self.times.total_ns)
 
     def largest(self, leave_out: Collection[str]) -> dict[str, int]:
         """The few names that fill the most. Calls count only if no range or operator does."""
@@ -65,10 +64,12 @@ class HostActivity:
     def path(self, leave_out: Collection[str] = ()) -> list[str]:
         """From the outside in, as far as they fill half of the times: the innermost range, the
         program's innermost Python frame, the outermost operator, and the outermost call."""
-        ranges = self.filling(lambda *it: _is_range(*it) and it[1] not in leave_out)
-        frames = self.filling(lambda kind, name: kind == domains.PYTHON and _OWN_FRAME.match(name))
-        calls = self.filling(lambda category, _: is_call(category))
-        operators = [it for it in self.filling(is_operator) if not it.startswith(_BACKWARD_WRAPPER)]
+        found = self.filling()
+        ranges = [name for kind, name in found if _is_range(kind, name) and name not in leave_out]
+        frames = [name for kind, name in found if kind == domains.PYTHON and _OWN_FRAME.match(name)]
+        calls = [name for kind, name in found if is_call(kind)]
+        operators = [name for kind, name in found if is_operator(kind, name)]
+        operators = [it for it in operators if not it.startswith(_BACKWARD_WRAPPER)]
         return [*ranges[:1], *frames[:1], *operators[-1:], *calls[-1:]]
 
 

@@ -44,7 +44,7 @@ class Syncs(NamedTuple):
     ends_step: Flags
     """No kernel of its step is launched after it."""
     is_avoidable: Flags
-    """All but a synchronization of the whole device between steps, which is how they are timed."""
+    """Any wait is, except one for the whole device between steps, which is how they are timed."""
 
 
 def find_syncs(view: View, work: GpuWork, step: Ints) -> Syncs:

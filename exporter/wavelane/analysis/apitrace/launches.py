@@ -5,7 +5,7 @@ from wavelane.analysis.tally import Distribution, Lengths
 
 
 def launch_latency(profile: RunProfile) -> tuple[Lengths | None, Lengths | None]:
-    """From the start of the call to that of the kernel: on an idle GPU, and behind other work.
+    """The times from a call's start to its kernel's: on an idle GPU, and behind other work.
 
     Only the first is the cost of a launch. The second says how far ahead the host runs.
     """

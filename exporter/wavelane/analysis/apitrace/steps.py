@@ -23,7 +23,7 @@ class Steps(StepMarks):
     """The steps in a window. Every array has an entry for each."""
 
     times: Intervals
-    """From the end of the step before, until the range and the work that it launched have ended."""
+    """A step lasts from the end of the one before until its range and its work have ended."""
     kinds: list[str]
     is_warmup: Flags
 

@@ -72,8 +72,8 @@ def arrivals_of(profile: RunProfile) -> list[Arrivals]:
 
 
 def _bus_bytes(work: GpuWork) -> NDArray[np.float64]:
-    """As rccl-tests count: of n ranks, each passes on (n - 1) / n of the whole array, and an
-    all-reduce does that twice. The whole array of an all-gather is its output."""
+    """Bus bytes as rccl-tests count them: each of n ranks passes on (n - 1) / n of the whole array,
+    and an all-reduce does that twice. The whole array of an all-gather is its output."""
 
     def is_named(*words: str) -> Flags:
         return work.has("collective", lambda it: any(w in it.replace("_", "") for w in words))

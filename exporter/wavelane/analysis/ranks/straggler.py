@@ -81,7 +81,7 @@ def find_straggler(gpus: Sequence[Arrivals], matches: Sequence[Match]) -> Stragg
     return Straggler(member, union(late), times_last, count, waiting_ns, cause, int(excess.max()))
 
 
-def doing(profile: RunProfile, agent: int | None, found: Straggler) -> LateActivity:
+def late_activity(profile: RunProfile, agent: int | None, found: Straggler) -> LateActivity:
     gpu, shift_ns = profile.gpus[agent], profile.view.shift_ns
     late = Intervals(found.late.start + shift_ns, found.late.end + shift_ns)
     parts = gpu.parts(*late).sum(axis=1)

@@ -16,7 +16,7 @@ from wavelane.model import Ints, Kind, ints, offsets_of
 
 ENTRY = pa.struct([("name", TEXT), ("type", TEXT), ("value", TEXT)])
 LIST = pa.list_(ENTRY)
-"""As formats give them. In a table of records, the three texts are dictionary-coded."""
+"""The type that readers give. In the spool, the three texts are dictionary-coded."""
 COUNTER = "counter"
 """The type of a hardware counter's value for one dispatch."""
 BACKTRACE = "backtrace"

@@ -14,7 +14,7 @@ from wavelane.model import Coded, Flags, Ints, Texts, ints
 
 INT, FLOAT, TEXT = pa.int64(), pa.float64(), pa.string()
 BITS = pa.uint64()
-"""As a type to parse: an address or mask, which is then kept in the bits of an `INT`."""
+"""The type for parsing an address or mask, which is then kept in the bits of an `INT`."""
 _NO_TEXT = pa.scalar(None, TEXT)
 
 

@@ -23,7 +23,7 @@ OF_PYTORCH = (CPU_OP, FRAME, "gpu_user_annotation")
 KFD = "kfd_events"
 PC_SAMPLE = "pc_sampling"
 COUNTER = "counter"
-"""Not a slice: one value of a counter track."""
+"""A record of this category is no slice, but one value of a counter track."""
 
 LAUNCHED = (KERNEL, COPY, GPU_OP)
 """What a call can start on a device."""

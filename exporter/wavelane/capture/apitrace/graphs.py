@@ -32,8 +32,8 @@ _FIRST_ID = 2**62
 """Operators of the run itself have lower ids."""
 
 
-class _Content(NamedTuple):
-    """A fingerprint of a set of kernels, which does not depend on their order."""
+class _Fingerprint(NamedTuple):
+    """What tells sets of kernels apart, whatever their order."""
 
     kernels: int
     checksum: int
@@ -45,14 +45,14 @@ def restore_operators(runs: Sequence[TracedRun], diagnostics: Diagnostics) -> li
     replays = {run: found for run in runs if captures and (found := _replays(run))}
     only_capturing = [run for run in captures if run not in replays]
     has_matched = False
-    for run, contents in replays.items():
+    for run, replayed in replays.items():
         sources = [it for it in captures if it.process.rank == run.process.rank] or [*captures]
         alike = defaultdict(list)
         for launches in (it for source in sources for it in captures[source]):
-            alike[_content(columns.numbers(launches["key"]))].append(launches)
-        graphs = {it: _agreed(alike[it]) for it in contents.values() if it in alike}
-        known = {call: it for call, it in contents.items() if it in graphs}
-        diagnostics.add(problems.UNCAPTURED_GRAPH, str(run.files[0]), len(contents) - len(known))
+            alike[_fingerprint(columns.numbers(launches["key"]))].append(launches)
+        graphs = {it: _agreed(alike[it]) for it in replayed.values() if it in alike}
+        known = {call: it for call, it in replayed.items() if it in graphs}
+        diagnostics.add(problems.UNCAPTURED_GRAPH, str(run.files[0]), len(replayed) - len(known))
         if known:
             has_matched = True
             tables = _restored(run, known, graphs)
@@ -73,8 +73,8 @@ def _key(name: str) -> int | None:
     return None if name.startswith(_BLIT) else int.from_bytes(digest)
 
 
-def _content(keys: Ints) -> _Content:
-    return _Content(len(keys), int(keys.sum()) % 2**64)
+def _fingerprint(keys: Ints) -> _Fingerprint:
+    return _Fingerprint(len(keys), int(keys.sum()) % 2**64)
 
 
 def _captures(run: TracedRun) -> Iterator[pa.Table]:
@@ -120,7 +120,7 @@ def _keyed(run: TracedRun, only: Sequence[str] = ()) -> Iterator[tuple[pa.Table,
         yield table, keys, np.where(is_replayed & (keys >= 0), ids, 0)
 
 
-def _replays(run: TracedRun) -> dict[int, _Content]:
+def _replays(run: TracedRun) -> dict[int, _Fingerprint]:
     """The kernels of each launch of a graph, by the correlation id of that launch."""
     counts, sums = Counter[int](), Counter[int]()
     for _, keys, calls in _keyed(run, ("category", "name", "corr_id")):
@@ -129,7 +129,7 @@ def _replays(run: TracedRun) -> dict[int, _Content]:
         counts.update(dict(zip(ids.tolist(), sizes.tolist(), strict=True)))
         totals = np.add.reduceat(keys[order], firsts).tolist()
         sums.update(dict(zip(ids.tolist(), totals, strict=True)))
-    return {call: _Content(counts[call], sums[call] % 2**64) for call in counts if call}
+    return {call: _Fingerprint(counts[call], sums[call] % 2**64) for call in counts if call}
 
 
 def _agreed(captures: Sequence[pa.Table]) -> pa.Table:
@@ -147,7 +147,7 @@ def _agreed(captures: Sequence[pa.Table]) -> pa.Table:
 
 
 def _restored(
-    run: TracedRun, replays: dict[int, _Content], graphs: dict[_Content, pa.Table]
+    run: TracedRun, replays: dict[int, _Fingerprint], graphs: dict[_Fingerprint, pa.Table]
 ) -> Iterator[pa.Table]:
     """All kernels of the run. Those of a replay wait until the last of them has come."""
     launches = columns.without_empty(columns.without(columns.joined([*graphs.values()]), "key"))

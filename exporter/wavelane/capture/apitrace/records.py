@@ -76,7 +76,7 @@ class ProcessInfo:
     host: str = ""
     command: str = ""
     agents: dict[int, Agent] = field(default_factory=dict)
-    """By logical index, which all of rocprofv3's formats share."""
+    """The keys are logical indices, which all of rocprofv3's formats share."""
     thread_names: dict[int, str] = field(default_factory=dict)
     rank: int | None = None
     """Its place in a job of `world_size` processes, where the input states that."""

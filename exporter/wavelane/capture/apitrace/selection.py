@@ -113,7 +113,7 @@ class View:
         return columns.put(table, **found)
 
     def renamed(self, table: pa.Table) -> pa.Table:
-        """With `kernel_rename`: kernels under the names of their ranges, and theirs as `kernel`."""
+        """Apply `kernel_rename`: a kernel takes its range's name, and keeps its own as `kernel`."""
         if not self.options.kernel_rename:
             return table
         label = columns.get(self.linked(table), "range", TEXT)

@@ -14,7 +14,7 @@ from wavelane.advice.apitrace import straggler as straggler_rule
 from wavelane.analysis.apitrace.profile import RunProfile
 from wavelane.analysis.ranks.arrivals import Arrivals, arrivals_of
 from wavelane.analysis.ranks.matching import Match, is_plausible, match
-from wavelane.analysis.ranks.straggler import doing, find_straggler
+from wavelane.analysis.ranks.straggler import find_straggler, late_activity
 from wavelane.capture.apitrace.selection import View
 from wavelane.diagnostics import natural_key
 from wavelane.report.apitrace.gpus import breakdown
@@ -79,7 +79,7 @@ def join(
     if late := find_straggler(arrivals, matches):
         leader = gpus[late.member]
         with revisit(leader.member) as view:
-            found = doing(RunProfile(view), arrivals[late.member].agent, late)
+            found = late_activity(RunProfile(view), arrivals[late.member].agent, late)
         collectives.straggler = Straggler(
             leader.rank,
             leader.name,

@@ -66,7 +66,7 @@ def draw(
     arrows: Mapping[TracedRun, DispatchArrows] | None = None,
     summaries: bool = False,
 ) -> Drawn:
-    """With `summaries`, each run also gets the rows of `summary`."""
+    """Draw each run as a process. With `summaries`, it also gets the rows of `summary`."""
     drawn, pids, first_arrow = Drawn(), set[int](), FIRST_ARROW
     labels = LabelTable(sink, annotated=options.annotations)
     views = [view for view in selection.views(runs, options, diagnostics) if view.run.span]

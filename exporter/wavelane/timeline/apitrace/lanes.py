@@ -10,7 +10,7 @@ from wavelane.capture.apitrace import limits
 from wavelane.model import MAX_DEPTH, Ints, ints
 
 MAX_LANES = 4096
-"""Of one row. Each slice tries the lanes in turn, so this bounds the work per slice."""
+"""The most lanes of one row. Each slice tries them in turn, so this bounds its cost."""
 NO_LANE = -1
 
 _LANE = jit.struct("row capacity next height written")

@@ -30,9 +30,8 @@ def windows(
     sampled = np.sort(np.concatenate(starts))
     if len(sampled) * step <= max_slices // 2:
         return
-    spans = [[time + view.shift_ns for time in view.run.span] for view in views if view.run.span]
-    first = max(views[0].window[0], min(span[0] for span in spans))
-    last = min(views[0].window[1], max(span[1] for span in spans))
+    spans = [view.span for view in views if view.run.span]
+    first, last = min(start for start, _ in spans), max(end for _, end in spans)
     borders = np.unique(sampled[:: int(_FILL * max_slices / step)][1:]).tolist()
     borders = [border for border in borders if first < border <= last]
     for start, stop in zip([first, *borders], [*borders, last + 1], strict=True):

@@ -40,7 +40,7 @@ class _Row(NamedTuple):
     on_device: bool = False
     agent: int | None = None
     tid: int | None = None
-    """Set for the row that is a thread's own track."""
+    """Only the row that is a thread's own track has one."""
     rank: int = _LAST_RANK
     group: str = ""
     is_work: bool = False
