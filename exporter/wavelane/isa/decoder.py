@@ -26,9 +26,9 @@ class Listing:
     """The instructions of a run of code, which cover it without gaps."""
 
     offsets: NDArray[np.int64]
-    """In bytes, from the start of the code."""
+    """Where each instruction starts, in bytes from the start of the code."""
     sizes: NDArray[np.int64]
-    """In bytes."""
+    """The size of each in bytes."""
     texts: list[str]
     """The first word is the mnemonic, or `.long` or `.byte` for what is not an instruction."""
 
@@ -109,10 +109,7 @@ class _Decoder:
         opcodes = table.load(family)
         self._parts = {
             name: [
-                (
-                    part.fields["op"].mask,
-                    _Operations(Dialect(family, part, opcodes), wave64),
-                )
+                (part.fields["op"].mask, _Operations(Dialect(family, part, opcodes), wave64))
                 for part in (encoding, encoding.second)
                 if part
             ]

@@ -69,7 +69,7 @@ def immediate_offset(text: str) -> int:
 
 
 def uses_stack(text: str) -> bool:
-    """For a kernel that has scratch memory. Older targets reach it by a buffer in `s[0:3]`."""
+    """Ask only if the kernel has scratch memory. Older targets reach it by a buffer in `s[0:3]`."""
     return is_scratch(text) or bool(_STACK.match(text))
 
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from wavelane.isa.syntax.instruction import Instruction, term
-from wavelane.isa.syntax.registers import span, vector_name
+from wavelane.isa.syntax.registers import avgpr, span
 
 
 class _Dimension(NamedTuple):
@@ -39,7 +39,7 @@ def dimension(inst: Instruction) -> str:
 def image_data(inst: Instruction, channels: int = 0) -> str:
     """A gather returns four `channels` whatever its `dmask`."""
     channels = channels or inst["dmask"].bit_count() or 1
-    return vector_name(inst, "vdata", _packed(channels, inst["d16"]) + inst["tfe"])
+    return avgpr(inst, "vdata", _packed(channels, inst["d16"]) + inst["tfe"])
 
 
 def _address_slots(inst: Instruction) -> list[int]:
@@ -68,9 +68,8 @@ def image_address(inst: Instruction, extras: int, *parts: str) -> str:
     `parts` may hold `coords`, `lod` (also a clamp or mip level) and `grad` or `grad16`.
     """
     shape = _DIMENSIONS[inst["dim"]]
-    count = extras + _packed(
-        shape.coordinates * ("coords" in parts) + ("lod" in parts), inst["a16"]
-    )
+    coordinates = shape.coordinates if "coords" in parts else 0
+    count = extras + _packed(coordinates + parts.count("lod"), inst["a16"])
     if "grad" in parts or "grad16" in parts:
         count += 2 * _packed(shape.axes, "grad16" in parts)
     return _address(_address_slots(inst), [1] * count)

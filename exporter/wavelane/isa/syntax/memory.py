@@ -1,7 +1,7 @@
 """Addresses, data and cache policies of memory instructions, and exports."""
 
 from wavelane.isa.syntax.instruction import Instruction, term
-from wavelane.isa.syntax.registers import scalar_name, span, vector_name
+from wavelane.isa.syntax.registers import avgpr, scalar_name, span
 
 _NO_SADDR = 0x7F
 
@@ -65,7 +65,7 @@ def scratch_address(inst: Instruction) -> str:
 @term
 def returned(inst: Instruction, count: int) -> str:
     """The old value that an atomic gives back, if asked to."""
-    return vector_name(inst, "vdst", count) if inst["returns"] else ""
+    return avgpr(inst, "vdst", count) if inst["returns"] else ""
 
 
 @term
@@ -77,7 +77,7 @@ def loaded(inst: Instruction, field: str, count: int) -> str:
 @term
 def buffer_data(inst: Instruction, field: str, count: int) -> str:
     """With `tfe`, one more register receives the fault status."""
-    return vector_name(inst, field, count + inst["tfe"])
+    return avgpr(inst, field, count + inst["tfe"])
 
 
 @term

@@ -24,18 +24,6 @@ def scalar_name(inst: Instruction, code: int, count: int) -> str:
     return span("s", aligned, count) if code < _FIRST_TTMP else f"reserved{code}"
 
 
-def vector_name(inst: Instruction, field: str, count: int) -> str:
-    return span("a" if inst[f"{field}_acc"] else "v", inst[field] % FIRST_VGPR, count)
-
-
-def half_name(inst: Instruction, field: str) -> str:
-    """The long encodings pick the half with op_sel, the short ones with the number's top bit."""
-    number = inst[field] % FIRST_VGPR
-    if f"{field}_half" in inst:
-        return f"v{number}.{'lh'[inst[f'{field}_half']]}"
-    return f"v{number % _HIGH_HALF}.{'lh'[number // _HIGH_HALF]}"
-
-
 @term
 def sgpr(inst: Instruction, field: str, count: int) -> str:
     return scalar_name(inst, inst[field], count)
@@ -53,13 +41,17 @@ def agpr(inst: Instruction, field: str, count: int) -> str:
 
 @term
 def avgpr(inst: Instruction, field: str, count: int) -> str:
-    """An accumulation register if the field's `_acc` bit is set."""
-    return vector_name(inst, field, count)
+    """An accumulation register if the field's `_acc` bit is set, and else a vector register."""
+    return span("a" if inst[f"{field}_acc"] else "v", inst[field] % FIRST_VGPR, count)
 
 
 @term
 def half(inst: Instruction, field: str) -> str:
-    return half_name(inst, field)
+    """Half a register. Long encodings pick it with op_sel, short ones with the number's top bit."""
+    number = inst[field] % FIRST_VGPR
+    if f"{field}_half" in inst:
+        return f"v{number}.{'lh'[inst[f'{field}_half']]}"
+    return f"v{number % _HIGH_HALF}.{'lh'[number // _HIGH_HALF]}"
 
 
 @term
@@ -82,7 +74,7 @@ _REGISTERS_BY_FORMAT = {2: 6, 3: 6, 4: 4}  # FP6, BF6 and FP4; the 8-bit formats
 @term
 def matrix(inst: Instruction, field: str, format_field: str, scale: int) -> str:
     """An F8F6F4 matrix, whose size follows its element format."""
-    return vector_name(inst, field, scale * _REGISTERS_BY_FORMAT.get(inst[format_field], 8))
+    return avgpr(inst, field, scale * _REGISTERS_BY_FORMAT.get(inst[format_field], 8))
 
 
 @term

@@ -4,7 +4,7 @@ import struct
 from functools import cache
 
 from wavelane.isa.syntax.instruction import Instruction, sign_extend, term
-from wavelane.isa.syntax.registers import FIRST_VGPR, half_name, scalar_name, span, vector_name
+from wavelane.isa.syntax.registers import FIRST_VGPR, agpr, avgpr, half, scalar_name, vgpr
 
 LITERAL = 255
 LITERAL64 = 254
@@ -94,7 +94,7 @@ def _code(inst: Instruction, field: str) -> int:
     A field named `v...` holds a vector register. One named `x...` does unless it is marked scalar.
     """
     is_vector = field.startswith("v") or (field.startswith("x") and not inst[f"{field}_scalar"])
-    return inst[field] + FIRST_VGPR * is_vector
+    return inst[field] + FIRST_VGPR if is_vector else inst[field]
 
 
 def _modified(inst: Instruction, field: str, text: str, modifiers: str, is_constant: bool) -> str:
@@ -124,25 +124,24 @@ def _source(
 @term
 def src(inst: Instruction, field: str, type: str, count: int, modifiers: str = "") -> str:
     """`modifiers` says what the field's modifier bits mean: `negabs`, `neg`, `sext` or nothing."""
-    vector = span("v", inst[field] % FIRST_VGPR, count)
-    return _source(inst, field, type, count, modifiers, vector)
+    return _source(inst, field, type, count, modifiers, vgpr(inst, field, count))
 
 
 @term
 def half_src(inst: Instruction, field: str, type: str, modifiers: str = "") -> str:
-    return _source(inst, field, type, 1, modifiers, half_name(inst, field))
+    return _source(inst, field, type, 1, modifiers, half(inst, field))
 
 
 @term
 def av_src(inst: Instruction, field: str, type: str, count: int) -> str:
     """An MFMA source, in the register file that its `_acc` bit picks."""
-    return _source(inst, field, type, count, "", vector_name(inst, field, count))
+    return _source(inst, field, type, count, "", avgpr(inst, field, count))
 
 
 @term
 def acc_src(inst: Instruction, field: str, type: str, count: int) -> str:
     """A source whose vector registers are always accumulation registers."""
-    return _source(inst, field, type, count, "", span("a", inst[field] % FIRST_VGPR, count))
+    return _source(inst, field, type, count, "", agpr(inst, field, count))
 
 
 @term
