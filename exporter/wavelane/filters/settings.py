@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from wavelane.diagnostics import WavelaneError
+from wavelane.encoding import ENCODING
 from wavelane.filters import rocprof_sys
 from wavelane.filters.options import Options, Setting
 from wavelane.filters.values import Elapsed
@@ -63,7 +64,7 @@ def _from_file(path: Path, parse: Callable[[str], dict[str, Any]]) -> dict[str, 
             data = file.read(MAX_FILE_BYTES + 1)
         if len(data) > MAX_FILE_BYTES:
             raise WavelaneError("it is larger than 4 MiB.\nGive a file of settings.")
-        return parse(data.decode("utf-8-sig"))
+        return parse(data.decode(ENCODING))
     except OSError as error:
         raise WavelaneError(f"cannot read {path}: {error.strerror}.\nCheck the path.") from error
     except UnicodeDecodeError as error:

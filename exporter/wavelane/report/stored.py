@@ -1,12 +1,12 @@
 """Reports as JSON files."""
 
-import codecs
 import re
 from pathlib import Path
 
 import msgspec
 
 from wavelane.diagnostics import WavelaneError
+from wavelane.encoding import skip_byte_order_mark
 from wavelane.report.model import VERSION, Report
 
 BRIEF_FORMAT = "wavelane-report-brief"
@@ -36,7 +36,9 @@ def is_report(path: Path) -> bool:
 
 
 def read_report(path: Path) -> Report:
-    data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    with path.open("rb") as file:
+        skip_byte_order_mark(file)
+        data = file.read()
     try:
         head = msgspec.json.decode(data, type=_Head)
         if head.format == BRIEF_FORMAT:

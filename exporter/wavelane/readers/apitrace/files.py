@@ -1,6 +1,5 @@
 """Open an input, as text that may be gzipped or as a database, without ever changing it."""
 
-import codecs
 import contextlib
 import gzip
 import io
@@ -19,6 +18,7 @@ from isal import igzip, isal_zlib
 from wavelane.capture.apitrace import limits
 from wavelane.capture.apitrace.stored.rocpd_schema import JOURNALS
 from wavelane.diagnostics import WavelaneError
+from wavelane.encoding import skip_byte_order_mark
 from wavelane.output import NO_ROOM, OutputError
 
 _INFLATE_ERROR = cast(type[Exception], isal_zlib.error)
@@ -62,8 +62,7 @@ def opened(path: Path) -> Iterator[BinaryIO]:
     with path.open("rb") as stored:
         is_gzipped = stored.peek(2).startswith(b"\x1f\x8b")
         file = io.BufferedReader(_Inflated(stored)) if is_gzipped else stored
-        if file.peek(3).startswith(codecs.BOM_UTF8):
-            file.read(3)
+        skip_byte_order_mark(file)
         yield file
 
 

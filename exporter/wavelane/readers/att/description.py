@@ -7,6 +7,7 @@ from typing import Annotated
 import msgspec
 
 from wavelane.diagnostics import Diagnostics, FormatError, Problem, WavelaneError
+from wavelane.encoding import ENCODING
 from wavelane.readers.att.documents import Natural, read_json
 from wavelane.readers.att.names import BufferName
 from wavelane.readers.sources import File
@@ -88,7 +89,7 @@ def read_case(file: File) -> Description:
 
 
 def v2_kernel_file_with_dispatch(path: Path, dispatch: int) -> bytes:
-    text = path.read_text("utf-8-sig", "replace")
+    text = path.read_text(ENCODING, "replace")
     if head := _V2_DISPATCH.search(text):
         text = f"{text[: head.start(1)]}{dispatch}{text[head.end(1) :]}"
     return text.encode()
@@ -96,7 +97,7 @@ def v2_kernel_file_with_dispatch(path: Path, dispatch: int) -> bytes:
 
 def read_v2_kernel_file(file: File, diagnostics: Diagnostics) -> Description:
     """Read rocprofv2's kernel file, less its load addresses, which the buffers carry too."""
-    text = file.path.read_text("utf-8-sig", "replace")
+    text = file.path.read_text(ENCODING, "replace")
     rows = filter(None, (_V2_CODE_OBJECT.fullmatch(line.strip()) for line in text.splitlines()))
     description = Description(code_objects=[DescribedCode(int(row[1]), row[2]) for row in rows])
     if head := _V2_DISPATCH.search(text):

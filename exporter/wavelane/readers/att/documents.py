@@ -6,6 +6,7 @@ from typing import Annotated, TypeVar
 import msgspec
 
 from wavelane.diagnostics import FormatError
+from wavelane.encoding import ENCODING
 
 Document = TypeVar("Document")
 Natural = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
@@ -14,7 +15,7 @@ Natural = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
 def read_json(path: Path, shape: type[Document], *, strict: bool = True) -> Document:
     """Decode a file as `shape`. Unless `strict`, `"1"` and `1.0` are integers too."""
     try:
-        return msgspec.json.decode(path.read_text("utf-8-sig"), type=shape, strict=strict)
+        return msgspec.json.decode(path.read_text(ENCODING), type=shape, strict=strict)
     except OSError as error:
         raise FormatError(error.strerror) from error
     except UnicodeError as error:

@@ -8,6 +8,7 @@ import posixpath
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PureWindowsPath
 
+from wavelane.encoding import ENCODING
 from wavelane.report.model.att import Line
 
 _CONTEXT_LINES = 3
@@ -26,7 +27,7 @@ def quote(
     for file, numbers in sorted(wanted.items()):
         path = snapshots.get(posixpath.normpath(file)) or (root and find_under(root, file))
         if path and path.stat().st_size <= _MOST_BYTES:
-            text = path.read_bytes().decode("utf-8-sig", "replace")
+            text = path.read_bytes().decode(ENCODING, "replace")
             rows = text.replace("\r\n", "\n").split("\n")
             kept = sorted(number for number in numbers if 0 < number <= len(rows))
             quoted[file] = {n: rows[n - 1].expandtabs(4)[:_MOST_CHARACTERS] for n in kept}
