@@ -12,7 +12,7 @@ import pytest
 
 import wavelane
 from tests.corpus import FIXTURES
-from wavelane import compiler, intrinsics, jit, kernel_cache
+from wavelane import compiler, intrinsics, jit, kernel_cache, native
 from wavelane.commands.precompile import declared_signature
 
 SCALED = """
@@ -34,7 +34,7 @@ with jit.on_compile(lambda _: print("compiled", end=" ")):
 
 def install(root, factor):
     (package := root / "wavelane").mkdir(parents=True)
-    for module in (compiler, intrinsics, jit, kernel_cache):
+    for module in (compiler, intrinsics, jit, kernel_cache, native):
         shutil.copyfile(module.__file__, package / Path(module.__file__).name)
     (package / "__init__.py").touch()
     (package / "scaled.py").write_text(SCALED)
@@ -87,7 +87,7 @@ def test_a_damaged_entry_is_replaced(cache, tmp_path, kept_bytes):
 def test_kernels_are_called_with_the_types_that_they_declare(tmp_path):
     """Otherwise the second process of a first run would compile them in vain."""
     wavelane.convert(FIXTURES / "demo", tmp_path / "t.pftrace")
-    annotated = [it for it in jit.KERNELS if "Annotated" in str(inspect.signature(it.py_func))]
+    annotated = [it for it in jit.KERNELS if "Annotated" in str(inspect.signature(it.function))]
     assert len(annotated) > 10
     for kernel in annotated:
-        assert declared_signature(kernel) in kernel.dispatcher.signatures, kernel.__name__
+        assert declared_signature(kernel) in kernel.loaded, kernel.__name__

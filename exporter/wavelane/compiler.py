@@ -4,39 +4,95 @@ Kernels take and fill arrays and never allocate, so they are built without refer
 that removes atomic operations from every call, and much of the compile time.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import numba
-from llvmlite import ir
-from numba.core import cgutils, event, types
+from llvmlite import binding, ir
+from numba.core import cgutils, types
 from numba.extending import intrinsic, overload
 
-from wavelane import intrinsics
-from wavelane.kernel_cache import KernelCache
+from wavelane import intrinsics, native
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS |= {"no_cpython_wrapper": True}
 _WORD = ir.IntType(64)
 _PREFETCH_BYTES = 1024
+_NUMPY_ARRAY = ir.LiteralStructType(
+    [
+        ir.ArrayType(ir.IntType(8), object.__basicsize__),
+        ir.IntType(8).as_pointer(),
+        ir.IntType(32),
+        *[_WORD.as_pointer()] * 2,
+    ]
+)
+"""How NumPy's C API begins an array: Python's header, data, dimensions, shape and strides."""
+_DATA, _SHAPE, _STRIDES = 1, 3, 4
 
 
-def dispatcher(function: Callable[..., Any], is_inline: bool) -> Any:
-    """Numba's callable, which compiles `function` for the types that it is called with."""
-    if is_inline:
-        return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
-    if not numba.config.DISABLE_JIT:
-        compiled._cache = KernelCache(function)
-    return compiled
+@functools.cache
+def inlined(function: Callable[..., Any]) -> Any:
+    """Numba's form of a function that kernels call."""
+    return numba.njit(forceinline=True, **_OPTIONS)(function)
 
 
-def listen(notify: Callable[[str], None]) -> None:
-    """From now on, call `notify` with the module of each function that has to be compiled."""
-    callbacks = {
-        "on_start": lambda _, it: notify(it.data["dispatcher"].py_func.__module__),
-        "on_end": lambda *_: None,
-    }
-    event.register("numba:compile", type("Notify", (event.Listener,), callbacks)())
+def compile(function: Callable[..., Any], signature: native.Signature) -> list[bytes]:
+    """The object files of a kernel and of its `native.ENTRY`."""
+    kinds, dispatcher = tuple(map(_numba_type, signature)), numba.njit(**_OPTIONS)(function)
+    dispatcher.compile(kinds)
+    compiled = dispatcher.overloads[kinds]
+    *_, (code, _) = compiled.library.serialize_using_object_code()
+    entry = binding.parse_assembly(str(_entry(compiled.target_context, compiled.fndesc)))
+    return [code, native.target_machine().emit_object(entry)]
+
+
+def _numba_type(kind: Any) -> Any:
+    if kind in (int, bool):
+        return types.int64 if kind is int else types.boolean
+    dtype, ndim, is_contiguous = kind
+    return types.Array(numba.from_dtype(dtype), ndim, "C" if is_contiguous else "A")
+
+
+def _entry(context: Any, kernel: Any) -> Any:
+    """An LLVM module with the `native.ENTRY` of a kernel, which Numba has described."""
+    module, kinds = context.create_module(native.ENTRY), kernel.argtypes
+    given = [_NUMPY_ARRAY.as_pointer() if isinstance(it, types.Array) else _WORD for it in kinds]
+    entry = ir.Function(module, ir.FunctionType(_WORD, [_WORD.as_pointer(), *given]), native.ENTRY)
+    builder = ir.IRBuilder(entry.append_basic_block())
+    room, *values = entry.args
+    arguments = [
+        _unbox(context, builder, kind, value)
+        if isinstance(kind, types.Array)
+        else builder.trunc(value, context.get_value_type(kind))
+        for kind, value in zip(kinds, values, strict=True)
+    ]
+    status, returned = context.call_conv.call_function(
+        builder, context.declare_function(module, kernel), kernel.restype, kinds, arguments
+    )
+    results = [] if kernel.restype == types.none else [(returned, kernel.restype)]
+    if isinstance(kernel.restype, types.BaseTuple):
+        results = list(zip(cgutils.unpack_tuple(builder, returned), kernel.restype, strict=True))
+    for at, (value, kind) in enumerate(results):
+        word = context.cast(builder, value, kind, types.int64)
+        builder.store(word, builder.gep(room, [_WORD(at)]))
+    builder.ret(builder.select(status.is_error, _WORD(native.FAILED), _WORD(len(results))))
+    return module
+
+
+def _unbox(context: Any, builder: Any, kind: Any, pointer: Any) -> Any:
+    """Numba's form of a NumPy array."""
+    array, fields = context.make_array(kind)(context, builder), builder.load(pointer)
+    data, shape, strides = (builder.extract_value(fields, it) for it in (_DATA, _SHAPE, _STRIDES))
+    context.populate_array(
+        array,
+        data=builder.bitcast(data, array.data.type),
+        shape=[builder.load(builder.gep(shape, [_WORD(it)])) for it in range(kind.ndim)],
+        strides=[builder.load(builder.gep(strides, [_WORD(it)])) for it in range(kind.ndim)],
+        itemsize=context.get_abi_sizeof(context.get_data_type(kind.dtype)),
+        meminfo=None,
+    )
+    return array._getvalue()  # noqa: SLF001
 
 
 def _lower(function: Callable[..., Any], result: Any, generate: Callable[..., Any]) -> None:

@@ -1,12 +1,12 @@
 """Declare kernels, and make the records that they fill.
 
-Numba is imported when the first kernel is called. That takes 0.3 s, which a command that calls
-none is spared.
+Numba is imported only when a kernel has to be compiled.
 """
 
 import contextlib
 import functools
 import mmap
+import os
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
@@ -22,58 +22,67 @@ Struct = Any
 Structs = NDArray[Any]
 """An array made by `structs`. A kernel's argument may name its type, as in
 `Annotated[Structs, WAVE]`, and `commands/precompile.py` can then compile it ahead."""
-KERNELS: list[Any] = []
+KERNELS: list["Kernel"] = []
 
 _LISTENERS: list[Callable[[str], None]] = []
 _LOCK = threading.Lock()
+_IS_OFF = os.environ.get("NUMBA_DISABLE_JIT", "0") != "0"
 
 
-class _Deferred:
-    """Stands for Numba's dispatcher of a function, and makes it on first use."""
+class Inline:
+    """A function for kernels to call. LLVM inlines it."""
 
-    def __init__(self, function: Callable[..., Any], *, is_inline: bool) -> None:
+    def __init__(self, function: Callable[..., Any]) -> None:
         functools.update_wrapper(self, function)
-        self.py_func, self._is_inline = function, is_inline
-        self._dispatcher: Any = None
-
-    @property
-    def dispatcher(self) -> Any:
-        if self._dispatcher is None:
-            with _LOCK:
-                self._dispatcher = self._dispatcher or _compiler()(self.py_func, self._is_inline)
-        return self._dispatcher
+        self.function = function
 
     @property
     def _numba_type_(self) -> Any:
         """Numba asks for this when a kernel calls the function."""
-        return self.dispatcher._numba_type_
+        from wavelane import compiler
 
-    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        return self.dispatcher(*arguments, **keywords)
+        return compiler.inlined(self.function)._numba_type_
 
 
-@functools.cache
-def _compiler() -> Callable[[Callable[..., Any], bool], Any]:
-    from wavelane import compiler
+class Kernel:
+    """A function for Python to call, with arrays, integers and booleans. It releases the GIL."""
 
-    def notify_all(module: str) -> None:
-        for notify in _LISTENERS:
-            notify(module)
+    def __init__(self, function: Callable[..., Any]) -> None:
+        functools.update_wrapper(self, function)
+        self.function = function
+        self.loaded: dict[tuple[Any, ...], Callable[..., Any]] = {}
+        """By the types of the arguments."""
 
-    compiler.listen(notify_all)
-    return compiler.dispatcher
+    def __call__(self, *arguments: Any) -> Any:
+        from wavelane import native
+
+        signature = native.signature_of(arguments)
+        return (self.loaded.get(signature) or self.load(signature))(*arguments)
+
+    def load(self, signature: tuple[Any, ...]) -> Callable[..., Any]:
+        """Take its machine code from the cache, or else compile it."""
+        from wavelane import kernel_cache, native
+
+        with _LOCK:
+            if signature not in self.loaded:
+                path = kernel_cache.path_of(self.function, signature, native.machine_name())
+                if not (code := kernel_cache.read(path)):
+                    for notify in _LISTENERS:
+                        notify(self.function.__module__)
+                    from wavelane import compiler
+
+                    kernel_cache.write(path, code := compiler.compile(self.function, signature))
+                self.loaded[signature] = native.load(code, signature)
+        return self.loaded[signature]
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    deferred = _Deferred(function, is_inline=False)
-    KERNELS.append(deferred)
-    return cast(Function, deferred)
+    KERNELS.append(declared := Kernel(function))
+    return function if _IS_OFF else cast(Function, declared)
 
 
 def inline(function: Function) -> Function:
-    """Compile a function that only kernels call. LLVM inlines it."""
-    return cast(Function, _Deferred(function, is_inline=True))
+    return function if _IS_OFF else cast(Function, Inline(function))
 
 
 def struct(*names: str, **others: Any) -> np.dtype[Any]:
@@ -123,7 +132,7 @@ class RowPool:
 
 @contextlib.contextmanager
 def on_compile(notify: Callable[[str], None]) -> Iterator[None]:
-    """Call `notify` with the module of each function that has to be compiled inside the block."""
+    """Call `notify` with the module of each kernel that has to be compiled inside the block."""
     _LISTENERS.append(notify)
     try:
         yield

@@ -7,75 +7,62 @@ again after a reinstall, and it misses a change to the callees and tables compil
 import contextlib
 import functools
 import hashlib
+import marshal
 import os
-import pickle
 import re
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import numba
 import platformdirs
-from numba.core import caching, compiler, serialize
 
 KEPT_DAYS = 30
 """An entry that has not been used for this long is removed when another one is added."""
+_SETTINGS = ("NUMBA_BOUNDSCHECK", "NUMBA_OPT")
 _DAY_SECONDS = 24 * 60 * 60
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _SOURCE_ROOT = Path(__file__).parent.parent
 _IMPORT = re.compile(r"^from (wavelane[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 
 
-class KernelCache(caching.NullCache):  # type: ignore[misc]
-    """One file for each signature of a function: a checksum, and then the pickled machine code.
+def path_of(function: Callable[..., Any], signature: Sequence[Any], machine: object) -> Path:
+    key = (
+        function.__qualname__,
+        function.__code__.co_firstlineno,
+        _digest_of_sources(function.__module__),
+        [it if isinstance(it, type) else tuple(it) for it in signature],
+        machine,
+        sys.implementation.cache_tag,
+        sorted(it for it in os.environ.items() if it[0] in _SETTINGS),
+    )
+    digest = hashlib.sha256(repr(key).encode()).hexdigest()[:24]
+    root = os.environ.get("WAVELANE_CACHE_DIR") or platformdirs.user_cache_path("wavelane")
+    return Path(root, "kernels", f"{function.__name__}-{digest}.nbc")
 
-    An entry that is damaged or half written, or a cache that cannot be written, costs only the
-    time to compile.
-    """
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+def read(path: Path) -> list[bytes]:
+    """The object files of an entry. There are none if it is missing, damaged or half written."""
+    try:
+        stored = path.read_bytes()
+    except OSError:
+        return []
+    checksum, packed = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+    if hashlib.sha256(packed).digest() != checksum:
+        return []
+    with contextlib.suppress(OSError):
+        os.utime(path)
+    return list(marshal.loads(packed))
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """Numba would first import all its typing rules, which takes 0.3 s and only serves to
-        compile. Code that never allocates runs without them."""
-        path = self._path(signature, context.codegen())
-        try:
-            stored = path.read_bytes()
-        except OSError:
-            return None
-        checksum, pickled = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
-        if hashlib.sha256(pickled).digest() != checksum:
-            return None
-        with contextlib.suppress(OSError):
-            os.utime(path)
-        return compiler.CompileResult._rebuild(context, *pickle.loads(pickled))
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        if compiled.library.has_dynamic_globals:  # Its code holds addresses of this process.
-            return
-        path = self._path(signature, compiled.codegen)
-        pickled = serialize.dumps(compiled._reduce())
-        with contextlib.suppress(OSError):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            _remove_unused(path.parent)
-            path.write_bytes(hashlib.sha256(pickled).digest() + pickled)
-
-    def _path(self, signature: Any, codegen: Any) -> Path:
-        function = self._function
-        key = (
-            function.__qualname__,
-            function.__code__.co_firstlineno,
-            _digest_of_sources(function.__module__),
-            [str(argument) for argument in signature],
-            codegen.magic_tuple(),  # The CPU and its features.
-            (sys.implementation.cache_tag, numba.__version__, numba.config.BOUNDSCHECK),
-        )
-        digest = hashlib.sha256(repr(key).encode()).hexdigest()[:24]
-        root = os.environ.get("WAVELANE_CACHE_DIR") or platformdirs.user_cache_path("wavelane")
-        return Path(root, "kernels", f"{function.__name__}-{digest}.nbc")
+def write(path: Path, object_files: list[bytes]) -> None:
+    """A cache that cannot be written costs only the time to compile again."""
+    packed = marshal.dumps(object_files)
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _remove_unused(path.parent)
+        path.write_bytes(hashlib.sha256(packed).digest() + packed)
 
 
 @functools.cache

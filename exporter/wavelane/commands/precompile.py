@@ -13,21 +13,21 @@ import sys
 from collections.abc import Iterator
 from typing import Annotated, Any, get_args, get_origin
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from wavelane import jit
 from wavelane.model import Bytes, Flags, IntGrid, Ints
+from wavelane.native import Array, Signature
 
 _TYPES: dict[Any, Any] = {
-    int: numba.int64,
-    bool: numba.boolean,
-    Ints: numba.int64[::1],
-    IntGrid: numba.int64[:, ::1],
-    NDArray[np.int32]: numba.int32[::1],
-    Bytes: numba.uint8[::1],
-    Flags: numba.boolean[::1],
+    int: int,
+    bool: bool,
+    Ints: Array(np.dtype(np.int64)),
+    IntGrid: Array(np.dtype(np.int64), 2),
+    NDArray[np.int32]: Array(np.dtype(np.int32)),
+    Bytes: Array(np.dtype(np.uint8)),
+    Flags: Array(np.dtype(np.bool_)),
 }
 
 
@@ -42,14 +42,14 @@ def compiling_ahead() -> Iterator[None]:
             process.kill()
 
 
-def declared_signature(kernel: Any) -> tuple[Any, ...] | None:
+def declared_signature(kernel: jit.Kernel) -> Signature | None:
     types = []
-    for parameter in inspect.signature(kernel.py_func).parameters.values():
+    for parameter in inspect.signature(kernel.function).parameters.values():
         annotation = parameter.annotation
         if annotation in _TYPES:
             types.append(_TYPES[annotation])
         elif get_origin(annotation) is Annotated:
-            types.append(numba.from_dtype(get_args(annotation)[1])[::1])
+            types.append(Array(get_args(annotation)[1]))
         else:
             return None
     return tuple(types)
@@ -59,7 +59,7 @@ def _compile_all() -> None:
     importlib.import_module("wavelane.commands.trace")
     for kernel in reversed(jit.KERNELS):
         if signature := declared_signature(kernel):
-            kernel.dispatcher.compile(signature)
+            kernel.load(signature)
 
 
 if __name__ == "__main__":

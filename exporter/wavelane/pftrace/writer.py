@@ -176,9 +176,9 @@ class TraceWriter:
             self._cursors,
             np.empty(MAX_DEPTH, np.int64),
             *arrays,
-            fields=_array(fields),
-            label_offsets=self._label_offsets,
-            label_bytes=self._label_bytes,
+            _array(fields),
+            self._label_offsets,
+            self._label_bytes,
         )
         held_bytes = sum(it.nbytes for it in (*arrays, self._label_offsets))
         self._encoding.call(lambda: self._encode(opening, len(rows), encode_into), held_bytes)
@@ -187,10 +187,10 @@ class TraceWriter:
         cursor, next_row = self._cursors[0], self._cursors["row"]
         cursor.row, cursor.track, cursor.opening = 0, 0, opening
         while (row := next_row[0]) <= rows:
-            size = encode_into(out=(out := self._deflater.buffer()))
+            size = encode_into(out := self._deflater.buffer())
             while next_row[0] == row and not size:  # This row alone is larger than a chunk.
                 out = _room(2 * len(out))
-                size = encode_into(out=out)
+                size = encode_into(out)
             if size:
                 self._deflater.write(out, size)
         if cursor.disordered:

@@ -50,20 +50,28 @@ class DispatchArrows(NamedTuple):
 
 
 @jit.kernel
-def _share_out(order: Ints, is_work: Flags, drawn: Flags, calls: NDArray[Any], ends: Ends) -> None:
+def _share_out(
+    order: Ints,
+    is_work: Flags,
+    drawn: Flags,
+    calls: NDArray[Any],
+    first: Ints,
+    arrows: Ints,
+    reversed_: Ints,
+) -> None:
     """Each record comes with all arrows of its id. Work keeps one, and a repeated call none."""
     for row in order:
-        if not ends.arrows[row]:
+        if not arrows[row]:
             continue
-        call = calls[ends.first[row]]
+        call = calls[first[row]]
         if is_work[row]:
-            ends.first[row] += call.launched
-            ends.arrows[row], ends.reversed[row] = call.state != _DROPPED, call.state == _UNSEEN
+            first[row] += call.launched
+            arrows[row], reversed_[row] = call.state != _DROPPED, call.state == _UNSEEN
             call.launched += 1
         elif call.state == _UNSEEN:
-            call.state, ends.reversed[row] = _DRAWN if drawn[row] else _DROPPED, call.launched
+            call.state, reversed_[row] = _DRAWN if drawn[row] else _DROPPED, call.launched
         else:
-            ends.arrows[row] = 0
+            arrows[row] = 0
 
 
 def backward_arrows(table: pa.Table, first_id: int) -> list[Column]:
@@ -95,6 +103,6 @@ class LaunchArrows:
         key = np.where(is_work | columns.among(table["category"], self._callers), key, 0)
         first, stop = ints(self._keys.searchsorted(key)), self._keys.searchsorted(key, "right")
         ends = Ends(first, ints(stop - first), np.zeros_like(first))
-        _share_out(ints(order), is_work, drawn, self._calls, ends)
+        _share_out(ints(order), is_work, drawn, self._calls, *ends)
         self.early += int(ends.reversed[~is_work].sum())
         return ends._replace(first=first + self._first_id)

@@ -1,0 +1,81 @@
+"""Load a kernel's machine code and call it, without Numba.
+
+Importing Numba and having it load its cache takes longer than converting a small capture.
+"""
+
+import ctypes
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import binding as llvm
+
+ENTRY = "enter_kernel"
+"""The C function that starts a kernel. It takes room for the results and then the arguments, arrays
+as NumPy's objects and numbers as int64. It returns the number of results, or `FAILED`."""
+FAILED = -1
+_Results = ctypes.c_int64 * 4
+
+
+class Array(NamedTuple):
+    """All of an array's type on which machine code depends."""
+
+    dtype: np.dtype[Any]
+    ndim: int = 1
+    is_contiguous: bool = True
+
+
+Signature = tuple[Array | type[int] | type[bool], ...]
+"""The types of a kernel's arguments."""
+
+
+def signature_of(arguments: Sequence[Any]) -> tuple[Any, ...]:
+    """Equal to the `Signature` of these arguments. Plain tuples are faster to make."""
+    return tuple(
+        [
+            (it.dtype, it.ndim, it.flags.c_contiguous)
+            if isinstance(it, np.ndarray)
+            else (bool if isinstance(it, bool | np.bool_) else int)
+            for it in arguments
+        ]
+    )
+
+
+@functools.cache
+def machine_name() -> tuple[object, ...]:
+    """All on which it depends whether machine code runs here."""
+    return llvm.get_process_triple(), llvm.get_host_cpu_name(), _features(), llvm.llvm_version_info
+
+
+def target_machine() -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(jit=True)
+
+
+def load(object_files: Sequence[bytes], signature: Signature) -> Callable[..., Any]:
+    """A function that runs the kernel without the GIL, and returns None, an int or several."""
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+    for data in object_files:
+        engine.add_object_file(llvm.ObjectFileRef.from_data(data))
+    engine.finalize_object()
+    address = engine.get_function_address(ENTRY)
+    engine.detach()  # The code stays for as long as the process.
+    types = [ctypes.c_int64 if it in (int, bool) else ctypes.py_object for it in signature]
+    entry = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, *types)(address)
+
+    def call(*arguments: Any) -> Any:
+        count = entry(results := _Results(), *arguments)
+        if count == FAILED:
+            raise IndexError("a kernel's index is out of bounds")
+        return tuple(results[:count]) if count > 1 else results[0] if count else None
+
+    return call
+
+
+def _features() -> str:
+    try:
+        return str(llvm.get_host_cpu_features().flatten())
+    except RuntimeError:  # LLVM cannot list them on every system.
+        return ""
