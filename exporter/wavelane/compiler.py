@@ -121,19 +121,28 @@ def _lower(function: Callable[..., Any], result: Any, generate: Callable[..., An
     )
 
 
-def _word_pointer(context: Any, builder: Any, data: Any, at: Any) -> Any:
+def _pointer(context: Any, builder: Any, data: Any, at: Any, words: int = 1) -> Any:
+    """To a word, or to a vector of them, at a byte of an array."""
     if numba.config.BOUNDSCHECK:
-        for byte in (at, builder.add(at, _WORD(7))):
+        for byte in (at, builder.add(at, _WORD(8 * words - 1))):
             cgutils.do_boundscheck(context, builder, byte, data.nitems)
-    return builder.bitcast(builder.gep(data.data, [at]), _WORD.as_pointer())
+    kind = _WORD if words == 1 else ir.VectorType(_WORD, words)
+    return builder.bitcast(builder.gep(data.data, [at]), kind.as_pointer())
 
 
 def _load(context: Any, builder: Any, data: Any, at: Any) -> Any:
-    return builder.load(_word_pointer(context, builder, data, at), align=1)
+    return builder.load(_pointer(context, builder, data, at), align=1)
 
 
 def _store(context: Any, builder: Any, data: Any, at: Any, word: Any) -> Any:
-    builder.store(word, _word_pointer(context, builder, data, at), align=1)
+    builder.store(word, _pointer(context, builder, data, at), align=1)
+    return context.get_dummy_value()
+
+
+def _copy_block(context: Any, builder: Any, source: Any, start: Any, target: Any, at: Any) -> Any:
+    words = intrinsics.BLOCK_BYTES // 8
+    block = builder.load(_pointer(context, builder, source, start, words), align=1)
+    builder.store(block, _pointer(context, builder, target, at, words), align=1)
     return context.get_dummy_value()
 
 
@@ -168,6 +177,7 @@ def _prefetch(context: Any, builder: Any, record: Any) -> Any:
     return context.get_dummy_value()
 
 
+_lower(intrinsics.copy_block, types.void, _copy_block)
 _lower(intrinsics.copy_record, types.void, _copy)
 _lower(intrinsics.prefetch_after, types.void, _prefetch)
 _lower(intrinsics.seldom, types.void, _mark_cold)

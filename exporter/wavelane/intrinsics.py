@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+BLOCK_BYTES = 64
+
 
 def load_word(data: NDArray[np.uint8], at: int) -> int:
     """The signed little-endian word in bytes `at` to `at + 7`."""
@@ -16,6 +18,11 @@ def load_word(data: NDArray[np.uint8], at: int) -> int:
 
 def store_word(data: NDArray[np.uint8], at: int, word: int) -> None:
     data[at : at + 8].view("<i8")[0] = word
+
+
+def copy_block(source: NDArray[np.uint8], start: int, target: NDArray[np.uint8], at: int) -> None:
+    """Copy `BLOCK_BYTES` bytes, which takes a few instructions and no loop."""
+    target[at : at + BLOCK_BYTES] = source[start : start + BLOCK_BYTES]
 
 
 def trailing_zeros(value: int) -> int:

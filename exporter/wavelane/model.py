@@ -9,6 +9,8 @@ from typing import Annotated, Any, NamedTuple, Protocol, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from wavelane import jit
+
 Ints = NDArray[np.int64]
 IntGrid = Annotated[Ints, "two dimensions"]
 Bytes = NDArray[np.uint8]
@@ -183,12 +185,23 @@ class Labels:
     annotations: Annotations | None = None
 
 
+LEAF = jit.struct(label=np.int32, gap=np.uint8, length=np.uint8, first=np.uint8, second=np.uint8)
+"""A short region with nothing inside it, that starts `gap` after the one before has ended. Unless
+they are 0, `first` and `second` are the values of the first two keys of its batch's annotations."""
+LEAF_LIMIT = 128
+"""All of a leaf's numbers but its label are less."""
+MAX_RUN = 1024
+
+
 @dataclass(frozen=True)
 class Regions:
     """Spans of time on tracks.
 
     The rows of a track are adjacent and in time order, each region followed by those inside it.
     A region lies within its parent and does not overlap its siblings.
+
+    A row with the label `-n` stands for a run of the next `n` of the `leaves`, at most `MAX_RUN`.
+    That is a seventh of the bytes of their rows. Only a Perfetto writer of relative times takes it.
     """
 
     track: Ints
@@ -197,6 +210,7 @@ class Regions:
     depth: Ints
     label: Ints
     annotations: Annotations | None = None
+    leaves: jit.Structs = field(default_factory=lambda: jit.structs(0, LEAF))
 
     def __len__(self) -> int:
         return len(self.track)

@@ -7,10 +7,12 @@ from isal import isal_zlib
 
 from wavelane.model import Bytes
 from wavelane.parallel import Behind
+from wavelane.pftrace.encode import next_packet
 from wavelane.pftrace.schema import packet_holding
 
-CHUNK_BYTES = 480_000
-"""Under the 512 KiB that Perfetto allows a compressed packet, even if nothing compresses."""
+CHUNK_BYTES = 2 << 20
+_MOST_COMPRESSED_BYTES = 500_000
+"""Under the 512 KiB that Perfetto allows a compressed packet. Chunks shrink about tenfold."""
 _LEVEL = 1
 _HEAD_BYTES = 8
 
@@ -42,4 +44,9 @@ def _compress(packets: Bytes) -> bytes:
     stream = isal_zlib.compressobj(_LEVEL)
     head = stream.compress(packets[:_HEAD_BYTES].data) + stream.flush(isal_zlib.Z_SYNC_FLUSH)
     rest = stream.compress(packets[_HEAD_BYTES:].data)
-    return packet_holding("compressed_packets", b"".join((head, rest, stream.flush())))
+    compressed = b"".join((head, rest, stream.flush()))
+    if len(compressed) > _MOST_COMPRESSED_BYTES:
+        middle = next_packet(packets, len(packets) // 2)
+        if middle < len(packets):
+            return _compress(packets[:middle]) + _compress(packets[middle:])
+    return packet_holding("compressed_packets", compressed)

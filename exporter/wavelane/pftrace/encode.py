@@ -7,23 +7,23 @@ spare bytes.
 from typing import Annotated
 
 from wavelane import jit
-from wavelane.intrinsics import load_word, store_word, unsigned
-from wavelane.model import INSTANT, MAX_DEPTH, OPEN, Bytes, Ints
+from wavelane.intrinsics import BLOCK_BYTES, copy_block, seldom, store_word, unsigned
+from wavelane.model import INSTANT, LEAF, MAX_DEPTH, OPEN, Bytes, Ints
 from wavelane.pftrace.schema import SEQUENCE, event_type, short_tag
 
-SLACK = 64
-_USUAL_LABEL_BYTES = 32  # So many are copied whatever the label's size, which spares a loop.
+SLACK = 2 * BLOCK_BYTES
 FIELD_BYTES = 18
 """The most that one field takes: a head of 8 bytes and a varint of 10."""
 STRING_BYTES = 32
 """The most that an interned string takes besides its text."""
 _EVENT_BYTES = 40  # The most that a packet takes besides its label and fields.
+_LEAF_BYTES = BLOCK_BYTES + 2 * (FIELD_BYTES + _EVENT_BYTES)
 
 FIELD = jit.struct("head head_size fixed nested bias")
 """How one key's values are written: the bytes of `head`, then `value + bias` as a varint or, if
 `fixed`, as 8 bytes. The second byte of a `nested` head is the length of all that follows it."""
 
-CURSOR = jit.struct("row depth track time clock relative opening disordered")
+CURSOR = jit.struct("row leaf depth track time clock relative opening disordered")
 """Where `encode_events` stands. `clock` is what timestamps count from, which moves only if they
 are `relative`; `opening` is the type of the event that starts a row."""
 
@@ -68,17 +68,23 @@ def _patch_length(out: Bytes, at: int, width: int, end: int) -> None:
 
 
 @jit.inline
-def _put_field(out: Bytes, at: int, field: jit.Struct, value: int) -> int:
-    store_word(out, at, field.head)
-    end: int = at + field.head_size
-    if field.fixed:
-        store_word(out, end, value)
-        end += 8
-    else:
-        end = _put_varint(out, end, value + field.bias)
-    if field.nested:
-        out[unsigned(at + 1)] = end - at - 2
-    return end
+def _put_fields(
+    out: Bytes, at: int, fields: jit.Structs, key: Ints, value: Ints, entry: int, stop: int
+) -> int:
+    while entry < stop:
+        field, start = fields[unsigned(key[unsigned(entry)])], at
+        store_word(out, at, field.head)
+        at += field.head_size
+        if field.fixed:
+            seldom()
+            store_word(out, at, value[unsigned(entry)])
+            at += 8
+        else:
+            at = _put_varint(out, at, value[unsigned(entry)] + field.bias)
+        if field.nested:
+            out[unsigned(start + 1)] = at - start - 2
+        entry += 1
+    return at
 
 
 @jit.inline
@@ -124,6 +130,62 @@ def _close_event(out: Bytes, at: int, width: int, length_at: int, end: int) -> i
     return end
 
 
+@jit.inline
+def _small_field(field: jit.Struct) -> int:
+    """The head of a nested field whose value takes one byte."""
+    return int(field.head | (field.head_size - 1) << 8)
+
+
+@jit.inline
+def _put_leaves(
+    out: Bytes,
+    at: int,
+    leaves: jit.Structs,
+    track: int,
+    fields: jit.Structs,
+    label_offsets: Ints,
+    label_bytes: Bytes,
+) -> int:
+    """Their packets are all short, given labels of up to 90 bytes. An instruction's has under 80."""
+    first, second = _small_field(fields[0]), _small_field(fields[1])
+    first_size, second_size = fields[0].head_size, fields[1].head_size
+    for row in range(len(leaves)):
+        leaf = leaves[row]
+        source = label_offsets[unsigned(leaf.label)]
+        stop = _open_short(out, at, BEGIN, track)
+        copy_block(label_bytes, source, out, stop)
+        size = label_offsets[unsigned(leaf.label) + 1] - source
+        if size > BLOCK_BYTES:
+            seldom()
+            copy_block(label_bytes, source + BLOCK_BYTES, out, stop + BLOCK_BYTES)
+        stop += size
+        if leaf.first | leaf.second:
+            store_word(out, stop, first)
+            store_word(out, stop + first_size, leaf.first)
+            stop += first_size + 1 if leaf.first else 0
+            store_word(out, stop, second)
+            store_word(out, stop + second_size, leaf.second)
+            stop += second_size + 1 if leaf.second else 0
+        at = _close_short(out, at, leaf.gap, stop)
+        at = _close_short(out, at, leaf.length, _open_short(out, at, _END, track))
+    return at
+
+
+@jit.kernel
+def next_packet(packets: Bytes, past: int) -> int:
+    """Where the last packet starts that does so no later than byte `past`, or else the second."""
+    start = at = 0
+    while at <= past or not start:
+        start, length, shift = at, 0, 0
+        if at == len(packets):
+            break
+        while shift == 0 or packets[at] & 0x80:
+            at += 1
+            length, shift = length | (packets[at] & 0x7F) << shift, shift + 7
+        at += 1 + length
+    return start
+
+
 @jit.kernel
 def encode_strings(
     head: int, head_size: int, first_iid: int, offsets: Ints, data: Bytes, out: Bytes
@@ -156,9 +218,7 @@ def encode_fields(
     """Write each row's fields, and where they end to `ends`."""
     at = 0
     for row in range(len(ends)):
-        for entry in range(first[row], first[row + 1]):
-            at = _put_field(out, at, fields[key[entry]], value[entry])
-        ends[row] = at
+        at = ends[row] = _put_fields(out, at, fields, key, value, first[row], first[row + 1])
 
 
 @jit.kernel
@@ -173,6 +233,7 @@ def encode_events(
     first: Ints,
     key: Ints,
     value: Ints,
+    leaves: Annotated[jit.Structs, LEAF],
     fields: Annotated[jit.Structs, FIELD],
     label_offsets: Ints,
     label_bytes: Bytes,
@@ -208,17 +269,24 @@ def encode_events(
             row += 1
             break
 
-        if label[row] < 0 or label[row] + 1 >= len(label_offsets):
+        if label[row] + 1 >= len(label_offsets) or (label[row] < 0 and not relative):
             cursor.disordered, row = True, rows
             continue
-        source = label_offsets[unsigned(label[row])]
-        size = label_offsets[unsigned(label[row] + 1)] - source
+        source = label_offsets[max(label[row], 0)]
+        size = label_offsets[max(label[row], 0) + 1] - source
         entry, last_entry = first[row], first[unsigned(row + 1)]
-        most = size + FIELD_BYTES * (last_entry - entry)
+        most = size + FIELD_BYTES * (last_entry - entry) + max(-label[row], 0) * _LEAF_BYTES
         if at + most > room:
             break
         if track[row] != on:
             on, time, on_field = track[row], 0, _track_field(track[row])
+        if label[row] < 0:
+            run = leaves[cursor.leaf : cursor.leaf - label[row]]
+            cursor.disordered |= start[row] != clock or depth[row] != level
+            at = _put_leaves(out, at, run, on_field, fields, label_offsets, label_bytes)
+            time, clock, row = end[row], end[row], row + 1
+            cursor.leaf += len(run)
+            continue
         if start[row] != OPEN:
             if start[row] < time or depth[row] != level:
                 cursor.disordered = True
@@ -228,17 +296,9 @@ def encode_events(
             length_at, stop = 0, _open_short(out, at, kind, on_field)
             if not is_short:
                 length_at, stop = _open_event(out, at, width, time - clock, kind, on_field)
-            for byte in range(0, _USUAL_LABEL_BYTES, 8):
-                store_word(out, stop + byte, load_word(label_bytes, source + byte))
-            byte = _USUAL_LABEL_BYTES
-            while byte < size:
-                store_word(out, stop + byte, load_word(label_bytes, source + byte))
-                byte += 8
-            stop += size
-            while entry < last_entry:
-                entry = unsigned(entry)
-                stop = _put_field(out, stop, fields[unsigned(key[entry])], value[entry])
-                entry += 1
+            for byte in range(0, size, BLOCK_BYTES):
+                copy_block(label_bytes, source + byte, out, stop + byte)
+            stop = _put_fields(out, stop + size, fields, key, value, entry, last_entry)
             if is_short:
                 _close_short(out, at, time - clock, stop)
             else:

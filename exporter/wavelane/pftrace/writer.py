@@ -41,6 +41,7 @@ _VALUE_FIELDS = {
 }
 _FLOW_FIELDS = {Kind.FLOW_OUT: "flow_ids", Kind.FLOW_IN: "terminating_flow_ids"}
 _NO_LABEL = 0
+_INTERNED_PACKET_BYTES = 240_000
 _QUEUED_REGION_BYTES, _QUEUED_PACKET_BYTES = 48 << 20, 12 << 20
 
 
@@ -139,7 +140,8 @@ class TraceWriter:
     def add_regions(self, regions: Regions) -> None:
         if not len(regions):
             return
-        self._count(int(np.count_nonzero(regions.start != OPEN)))
+        is_slice = (regions.start != OPEN) & (regions.label >= 0)
+        self._count(int(np.count_nonzero(is_slice)) + len(regions.leaves))
         annotations = regions.annotations or Annotations.of(len(regions))
         self._write_events(encode.BEGIN, regions, annotations, self._fields(annotations))
 
@@ -169,7 +171,7 @@ class TraceWriter:
     ) -> None:
         self._write_pending()
         columns = (rows.track, rows.start, rows.end, rows.depth, rows.label)
-        arrays = [*map(ints, (*columns, values.first, values.key, values.value))]
+        arrays = [*map(ints, (*columns, values.first, values.key, values.value)), rows.leaves]
         encode_into: Callable[..., int] = encode.encode_events
         encode_into = functools.partial(
             encode_into,
@@ -185,7 +187,7 @@ class TraceWriter:
 
     def _encode(self, opening: int, rows: int, encode_into: Callable[..., int]) -> None:
         cursor, next_row = self._cursors[0], self._cursors["row"]
-        cursor.row, cursor.track, cursor.opening = 0, 0, opening
+        cursor.row, cursor.leaf, cursor.track, cursor.opening = 0, 0, 0, opening
         while (row := next_row[0]) <= rows:
             size = encode_into(out := self._deflater.buffer())
             while next_row[0] == row and not size:  # This row alone is larger than a chunk.
@@ -224,7 +226,7 @@ class TraceWriter:
         costs = offsets + encode.STRING_BYTES * np.arange(len(offsets))
         row = 0
         while row < len(texts):
-            stop = max(row + 1, int(costs.searchsorted(costs[row] + CHUNK_BYTES // 2)) - 1)
+            stop = max(row + 1, int(costs.searchsorted(costs[row] + _INTERNED_PACKET_BYTES)) - 1)
             out = _room(costs[stop] - costs[row])
             size = encode.encode_strings(
                 head, head_size, first_iid + row, offsets[row : stop + 1], data, out

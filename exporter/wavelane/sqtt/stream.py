@@ -16,8 +16,8 @@ from wavelane.sqtt.layouts import GFX9
 from wavelane.sqtt.strides import strides_for
 from wavelane.sqtt.tokens import TOKEN, Kind, Tokens, kind_mask
 
-BLOCK_TOKENS = 1 << 14
-WINDOW_BYTES = 1 << 19
+BLOCK_TOKENS = 1 << 15
+WINDOW_BYTES = 1 << 20
 _OVERLAP_BYTES = scan.RESET_REACH_BYTES + 16
 _PADDING_BYTES = 16  # A token is read as whole words, which reach past its end.
 

@@ -71,7 +71,7 @@ def draw_shards(
         fragment = Fragment(scratch, itertools.count(traced.index(engine) + 1, len(traced)))
         with FragmentWriter(fragment, relative_times=relative_times, threads=threads) as writer:
             canvas = AttCanvas(writer, [engine.dispatch], timeline.options, axis)
-            unit, rest = canvas.unit(engine, first_waves[engine]), None
+            unit, rest = canvas.unit(engine, first_waves[engine], relative_times), None
             for batch in itertools.chain([first], batches):
                 if max_slices:
                     room = max_slices - SUMMARIES_PER_UNIT - writer.slices

@@ -37,9 +37,10 @@ class AttCanvas:
         layout = TreeTracks if options.tree else FlatTracks
         self.tracks = layout(sink, dispatches, axis.description, homes or {})
 
-    def unit(self, engine: Engine, first_wave: int) -> TracedUnit:
+    def unit(self, engine: Engine, first_wave: int, takes_leaves: bool = False) -> TracedUnit:
         sink, arrow = self._axis.taking_cycles(self._sink, engine), self._axis.arrows.get(engine)
-        return TracedUnit(sink, self.tracks, engine, self._options, first_wave, arrow)
+        packs = takes_leaves and sink is self._sink  # The times of leaves are not converted.
+        return TracedUnit(sink, self.tracks, engine, self._options, first_wave, arrow, packs)
 
     def add_engine(
         self, engine: Engine, detail: Detail, traced_columns: Sequence[Column] = ()

@@ -9,7 +9,7 @@ from wavelane import jit
 from wavelane.analysis.att.sites import CATEGORIES
 from wavelane.intrinsics import prefetch_after, unsigned
 from wavelane.isa.semantics.counters import Stores
-from wavelane.model import OPEN, Flags, IntGrid, Ints
+from wavelane.model import LEAF, LEAF_LIMIT, MAX_RUN, OPEN, Flags, IntGrid, Ints
 from wavelane.sqtt.lanes import RECORD, WAVE
 from wavelane.sqtt.stitch import PIECE
 from wavelane.timeline.att.labels import LOOK, UNUSED, WANTED
@@ -101,6 +101,40 @@ def _annotate(canvas: jit.Struct, entry: int, key: int, value: int) -> int:
 
 
 @jit.inline
+def _pack(
+    records: NDArray[Any],
+    looks: NDArray[Any],
+    spent: Ints,
+    edge: int,
+    clock: int,
+    leaves: NDArray[Any],
+) -> tuple[int, int]:
+    """Make leaves of records while they are short, end by `edge` and show no stall, as most do.
+
+    Return their number and their end. The last record only says where the one before it must end.
+    """
+    count = 0
+    while count < len(records) - 1:
+        record, following = records[unsigned(count)], records[unsigned(count + 1)]
+        look, begins = _look(looks, record), max(record.time, clock)
+        ends = max(min(record.time + record.duration, following.time), begins)
+        gap, length, duration, stall = begins - clock, ends - begins, record.duration, record.stall
+        if ends > edge or (gap | duration | stall) & -LEAF_LIMIT:
+            break
+        if stall >= LONG_STALL_CYCLES and look.shows_stall:
+            break
+        prefetch_after(record)
+        leaf = leaves[unsigned(count)]
+        leaf.label, leaf.gap, leaf.length = look.label, gap, length
+        leaf.first, leaf.second = stall, duration if duration != length else 0
+        spent[Activity.IDLE.value] += gap
+        spent[look.stalled] += min(stall, length)
+        spent[look.issuing] += length - min(stall, length)
+        count, clock = count + 1, ends
+    return count, clock
+
+
+@jit.inline
 def _leaves_stores(looks: NDArray[Any], records: NDArray[Any], before: bool) -> bool:
     """Whether stores that nothing has waited for are under way after these records."""
     for index in range(len(records) - 1, -1, -1):
@@ -126,18 +160,21 @@ def lay_out(
     all_bins: Annotated[jit.Structs, BINS],
     cycles: IntGrid,
     canvases: Annotated[jit.Structs, CANVAS],
-) -> tuple[int, int]:
-    """Fill a canvas with the slices of a batch. Return how many, and how many annotations.
+    leaves: Annotated[jit.Structs, LEAF],
+) -> tuple[int, int, int]:
+    """Fill a canvas with the slices of a batch, and `leaves` unless that is empty. Return the
+    numbers of rows, annotations and leaves.
 
     A slice starts at its exact time and ends no later than the next one starts. `arrows` are in
     the order of their records, and end with one that is at no record.
     """
     canvas, bins = canvases[0], all_bins[0]
-    row = entry = first = arrow = 0
+    row = entry = leaf = first = arrow = 0
     origin, next_arrow = bins.origin, arrows[0].record
     for index in range(len(waves)):
         wave, piece, first_row = waves[index], pieces[index], row
-        own, first = records[first : first + piece.records], first + piece.records
+        base, first = first, first + piece.records
+        own = records[base:first]
         resumed = opens[index] and not piece.is_first and piece.records > 0
         clock = max(drawn_until[wave.lane], own[0].time if resumed else wave.begin)
         limit = wave.end if piece.is_last else piece.next_time
@@ -146,7 +183,6 @@ def lay_out(
         limit = drawn_until[wave.lane] = max(limit, clock)
         bins.current = min(max(clock - bins.origin, 0) // bins.width, len(cycles) - 1)
         bins.edge = min(bins.origin + (bins.current + 1) * bins.width, bins.end)
-        spent = cycles[bins.current]
 
         was_storing = is_storing[wave.lane] and not piece.is_first
         is_storing[wave.lane] = _leaves_stores(looks, own[: len(own) - piece.is_last], was_storing)
@@ -156,31 +192,40 @@ def lay_out(
 
         start, end = clock if opens[index] else OPEN, limit if piece.is_last else OPEN
         row = _put(canvas, row, start, end, _WAVE_DEPTH, wave_labels[index], entry)
-        for at in range(len(own)):
-            record, look = own[at], _look(looks, own[at])
+        at = 0
+        while at < len(own):
+            if len(leaves) and at and clock >= origin:  # A run begins where an instruction ends.
+                stop = at + MAX_RUN if next_arrow < 0 else min(at + MAX_RUN, next_arrow - base)
+                edge, spent = min(bins.edge, limit), cycles[bins.current]
+                count, ends = _pack(own[at : stop + 1], looks, spent, edge, clock, leaves[leaf:])
+                if count:
+                    row = _put(canvas, row, clock, ends, _INSTRUCTION_DEPTH, -count, entry)
+                    at, leaf, clock = at + count, leaf + count, ends
+
+            record, look = own[unsigned(at)], _look(looks, own[unsigned(at)])
             prefetch_after(record)
-            time, duration, stall = record.time, record.duration, record.stall
-            begins = min(max(time, clock), limit)
+            begins = min(max(record.time, clock), limit)
             room = min(own[unsigned(at + 1)].time, limit) if at + 1 < len(own) else limit
-            ends = max(min(time + duration, room), begins)
-            issues = min(begins + stall, ends)
+            ends = max(min(record.time + record.duration, room), begins)
+            issues = min(begins + record.stall, ends)
 
             row = _put(canvas, row, begins, ends, _INSTRUCTION_DEPTH, look.label, entry)
-            if stall:
-                entry = _annotate(canvas, entry, STALL_KEY, stall)
-            if duration != ends - begins:
-                entry = _annotate(canvas, entry, DURATION_KEY, duration)
-            while first - len(own) + at == next_arrow:
+            if record.stall:
+                entry = _annotate(canvas, entry, STALL_KEY, record.stall)
+            if record.duration != ends - begins:
+                entry = _annotate(canvas, entry, DURATION_KEY, record.duration)
+            while base + at == next_arrow:
                 entry = _annotate(canvas, entry, arrows[arrow].key, arrows[arrow].flow)
                 arrow += 1
                 next_arrow = arrows[arrow].record
-            if stall >= LONG_STALL_CYCLES and look.shows_stall:
+            if record.stall >= LONG_STALL_CYCLES and look.shows_stall:
                 row = _put(canvas, row, begins, issues, _STALL_DEPTH, stall_label, entry)
 
             if at == drains_at:
                 _spend(bins, cycles, Activity.STORE_DRAIN.value, clock, limit)
                 ends = limit
             elif ends <= bins.edge and clock >= origin:
+                spent = cycles[unsigned(bins.current)]
                 spent[Activity.IDLE.value] += begins - clock
                 spent[look.stalled] += issues - begins
                 spent[look.issuing] += ends - issues
@@ -188,10 +233,9 @@ def lay_out(
                 _spend(bins, cycles, Activity.IDLE.value, clock, begins)
                 _spend(bins, cycles, look.stalled, begins, issues)
                 _spend(bins, cycles, look.issuing, issues, ends)
-                spent = cycles[bins.current]
-            clock = ends
+            at, clock = at + 1, ends
         _spend(bins, cycles, Activity.IDLE.value, clock, limit)
         for filled in range(row - first_row):
             canvas.track[unsigned(first_row + filled)] = tracks[index]
     canvas.first_entry[row] = entry
-    return row, entry
+    return row, entry, leaf

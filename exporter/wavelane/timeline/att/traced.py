@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from wavelane import jit
 from wavelane.capture.att.trace import Engine
 from wavelane.model import (
+    LEAF,
     OPEN,
     Annotations,
     Column,
@@ -72,6 +73,7 @@ class TracedUnit:
         options: Drawing,
         first_wave: int,
         arrow: int | None,
+        packs_leaves: bool,
     ) -> None:
         self._spending = Spending.over(engine)
         self._instructions, self._first_wave = 0, first_wave
@@ -84,6 +86,7 @@ class TracedUnit:
         self._open_on = np.zeros(_MAX_LANES, np.int64)
         """The track of each lane whose wave has begun and not ended, else 0."""
         self._canvases = jit.RowPool(slices.CANVAS, sparse=True)
+        self._leaves, self._packs_leaves = jit.RowPool(LEAF), packs_leaves
         self._source_lines = SourceLines(sink, engine.dispatch.program)
         self._overlay = None
         if options.analyses != "none":
@@ -127,7 +130,8 @@ class TracedUnit:
             labels.add_wanted()
         opens = (batch.pieces["is_first"] == 1) | (self._open_on[lanes] == 0)
         canvases = self._canvases(1)
-        rows, entries = slices.lay_out(
+        leaves = self._leaves(len(batch.records) if self._packs_leaves else 0)
+        rows, entries, packed = slices.lay_out(
             batch.waves,
             batch.pieces,
             opens,
@@ -142,6 +146,7 @@ class TracedUnit:
             self._spending.bins,
             self._spending.cycles,
             canvases,
+            leaves,
         )
         self._open_on[lanes] = np.where(batch.pieces["is_last"], 0, tracks)
         numbers = self._first_wave + batch.waves["number"]
@@ -153,7 +158,7 @@ class TracedUnit:
         track, start, end, depth, label = columns
         key, value = canvas["key"][:entries], canvas["value"][:entries]
         annotations = Annotations(_KEYS, canvas["first_entry"][: rows + 1], key, value)
-        self._sink.add_regions(Regions(track, start, end, depth, label, annotations))
+        self._sink.add_regions(Regions(track, start, end, depth, label, annotations, leaves[:packed]))
 
     def _wave_labels(self, batch: Batch) -> Ints:
         engine, waves = self._engine, batch.waves
