@@ -92,7 +92,7 @@ def _unbox(context: Any, builder: Any, kind: Any, pointer: Any) -> Any:
         itemsize=context.get_abi_sizeof(context.get_data_type(kind.dtype)),
         meminfo=None,
     )
-    return array._getvalue()  # noqa: SLF001
+    return array._getvalue()
 
 
 def _lower(function: Callable[..., Any], result: Any, generate: Callable[..., Any]) -> None:

@@ -15,6 +15,8 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from wavelane import native
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Struct = Any
 """One element of an array made by `structs`. Assigning to a field writes to the array."""
@@ -54,14 +56,12 @@ class Kernel:
         """By the types of the arguments."""
 
     def __call__(self, *arguments: Any) -> Any:
-        from wavelane import native
-
         signature = native.signature_of(arguments)
         return (self.loaded.get(signature) or self.load(signature))(*arguments)
 
     def load(self, signature: tuple[Any, ...]) -> Callable[..., Any]:
         """Take its machine code from the cache, or else compile it."""
-        from wavelane import kernel_cache, native
+        from wavelane import kernel_cache
 
         with _LOCK:
             if signature not in self.loaded:

@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import binding as llvm
 
 ENTRY = "enter_kernel"
 """The C function that starts a kernel. It takes room for the results and then the arguments, arrays
@@ -45,17 +44,18 @@ def signature_of(arguments: Sequence[Any]) -> tuple[Any, ...]:
 @functools.cache
 def machine_name() -> tuple[object, ...]:
     """All on which it depends whether machine code runs here."""
+    llvm = _llvm()
     return llvm.get_process_triple(), llvm.get_host_cpu_name(), _features(), llvm.llvm_version_info
 
 
 def target_machine() -> Any:
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
+    llvm = _llvm()
     return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(jit=True)
 
 
 def load(object_files: Sequence[bytes], signature: Signature) -> Callable[..., Any]:
     """A function that runs the kernel without the GIL, and returns None, an int or several."""
+    llvm = _llvm()
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
     for data in object_files:
         engine.add_object_file(llvm.ObjectFileRef.from_data(data))
@@ -74,8 +74,18 @@ def load(object_files: Sequence[bytes], signature: Signature) -> Callable[..., A
     return call
 
 
+@functools.cache
+def _llvm() -> Any:
+    """A command that calls no kernel is spared the import."""
+    from llvmlite import binding
+
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    return binding
+
+
 def _features() -> str:
     try:
-        return str(llvm.get_host_cpu_features().flatten())
+        return str(_llvm().get_host_cpu_features().flatten())
     except RuntimeError:  # LLVM cannot list them on every system.
         return ""

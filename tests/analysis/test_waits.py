@@ -112,7 +112,7 @@ def entries_by_wave(engine):
         for row in stretches.rows:
             entries = defaultdict(list)
             own = links[(row.first <= links["wait"]) & (links["wait"] < row.stop)]
-            for wait, wait_site, site, _, queue, *_ in own.tolist():
+            for wait, wait_site, site, queue, *_ in own.tolist():
                 assert queue == Queue.SCALAR or queue not in UNORDERED
                 entries[wait, sites.address(wait_site), queue in lgkm].append(sites.address(site))
             key = (engine.se, *divmod(row.lane, SLOTS), row.begin)

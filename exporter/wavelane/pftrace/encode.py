@@ -146,7 +146,7 @@ def _put_leaves(
     label_offsets: Ints,
     label_bytes: Bytes,
 ) -> int:
-    """Their packets are all short, given labels of up to 90 bytes. An instruction's has under 80."""
+    """Their packets are all short, given labels of up to 90 bytes. An instruction's is less."""
     first, second = _small_field(fields[0]), _small_field(fields[1])
     first_size, second_size = fields[0].head_size, fields[1].head_size
     for row in range(len(leaves)):

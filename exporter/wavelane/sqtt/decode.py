@@ -168,14 +168,17 @@ class Decoder:
 
 @jit.kernel
 def _is_due(builders: NDArray[Any], lanes_: NDArray[Any], released: Ints, records: int) -> bool:
-    """Whether there is a batch to hand on, or another block of tokens might not fit."""
+    """Whether there is a batch to hand on, or another block of tokens might not fit.
+
+    A token adds at most one record to a lane.
+    """
     builder, total = builders[0], builders[0].other_simd
     for index in range(len(lanes_)):
         wave = lanes_[index].wave
         waiting = wave.records.top - released[0, index]
         total += waiting
         if (
-            waiting + 2 * BLOCK_TOKENS > lanes.RECORD_RING
+            waiting + BLOCK_TOKENS + lanes.REACH > lanes.RECORD_RING
             or wave.states.top - released[1, index] + _STATES_PER_TOKEN * BLOCK_TOKENS
             > lanes.STATE_RING
         ):

@@ -1,25 +1,21 @@
 """Take batches apart: by wave, and at a point in time."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wavelane import jit
 from wavelane.model import Flags, Ints, offsets_of
 from wavelane.sqtt.decode import Batch
 
+_Range = tuple[Ints | int, Ints]
+"""For each piece, its first row and the one after its last."""
+
 
 def take_pieces(batch: Batch, kept: Flags) -> Batch:
-    pieces = batch.pieces
-    return replace(
-        batch,
-        waves=batch.waves[kept],
-        pieces=pieces[kept],
-        records=_rows(batch.records, np.repeat(kept, pieces["records"])),
-        states=_rows(batch.states, np.repeat(kept, pieces["states"])),
-    )
+    if kept.all():
+        return batch
+    return _part(batch, kept, (0, batch.pieces["records"]), (0, batch.pieces["states"]))
 
 
 def state_ends(batch: Batch) -> Ints:
@@ -53,48 +49,50 @@ def _split(batch: Batch, heads: Ints, in_head: Flags, is_other_early: Flags) -> 
     """The first `heads` records of each piece that is `in_head`, and the rest."""
     records, sizes = batch.records, batch.pieces["records"]
     in_tail = (heads < sizes) | ~in_head
-    borders = np.append(records["time"], 0)[offsets_of(sizes)[:-1] + heads]
+    borders = np.zeros(len(sizes), np.int64)
+    is_inside = (rows := offsets_of(sizes)[:-1] + heads) < len(records)
+    borders[is_inside] = records["time"][rows[is_inside]]
 
     state_sizes = batch.pieces["states"]
     state_heads = _counts(state_ends(batch) <= np.repeat(borders, state_sizes), state_sizes)
-    state_heads = np.where(in_tail, state_heads * in_head, state_sizes)
-    record_is_head, state_is_head = _first(heads, sizes), _first(state_heads, state_sizes)
+    state_heads = np.where(in_tail, np.where(in_head, state_heads, 0), state_sizes)
+    elapsed, state_offsets = offsets_of(batch.states["duration"]), offsets_of(state_sizes)
+    tail_cycles = elapsed[state_offsets[1:]] - elapsed[state_offsets[:-1] + state_heads]
 
-    head = _side(batch, heads, state_heads, record_is_head, state_is_head, is_other_early)
-    head.pieces["is_last"] &= ~in_tail
-    head.pieces["next_time"][in_tail] = borders[in_tail]
-    head.waves["states_end"] -= _counts(batch.states["duration"] * ~state_is_head, state_sizes)
-    rest = (sizes - heads, state_sizes - state_heads)
-    tail = _side(batch, *rest, ~record_is_head, ~state_is_head, ~is_other_early)
-    tail.pieces["is_first"] &= ~in_head
-    return take_pieces(head, in_head), take_pieces(tail, in_tail)
-
-
-def _rows(records: NDArray[Any], kept: Flags) -> NDArray[Any]:
-    return records if kept.all() else jit.as_bytes(records)[kept].view(records.dtype)
-
-
-def _counts(values: Flags | Ints, sizes: Ints) -> Ints:
-    return np.diff(offsets_of(values)[offsets_of(sizes)])
-
-
-def _first(counts: Ints, sizes: Ints) -> Flags:
-    """True for the first `counts` rows of each run."""
-    return np.repeat(
-        np.tile([True, False], len(sizes)), np.stack((counts, sizes - counts), 1).ravel()
+    head = _part(batch, in_head, (0, heads), (0, state_heads))
+    goes_on = in_tail[in_head]
+    head.pieces["is_last"][goes_on] = False
+    head.pieces["next_time"][goes_on] = borders[in_head & in_tail]
+    head.waves["states_end"] -= tail_cycles[in_head]
+    tail = _part(batch, in_tail, (heads, sizes), (state_heads, state_sizes))
+    tail.pieces["is_first"][in_head[in_tail]] = False
+    return (
+        replace(head, other_simd=batch.other_simd.compress(is_other_early)),
+        replace(tail, other_simd=batch.other_simd.compress(~is_other_early)),
     )
 
 
-def _side(
-    batch: Batch, records: Ints, states: Ints, is_record: Flags, is_state: Flags, is_other: Flags
-) -> Batch:
-    pieces = batch.pieces.copy()
-    pieces["records"], pieces["states"] = records, states
-    return replace(
-        batch,
-        waves=batch.waves.copy(),
-        pieces=pieces,
-        records=_rows(batch.records, is_record),
-        states=_rows(batch.states, is_state),
-        other_simd=_rows(batch.other_simd, is_other),
-    )
+def _part(batch: Batch, kept: Flags, records: _Range, states: _Range) -> Batch:
+    """The `kept` pieces, each with a range of its records and one of its states."""
+    pieces, taken = batch.pieces[kept], {}
+    for name, (first, stop) in (("records", records), ("states", states)):
+        rows, starts = getattr(batch, name), offsets_of(batch.pieces[name])[:-1]
+        pieces[name] = (stop - first)[kept]
+        taken[name] = np.empty(pieces[name].sum(), rows.dtype)
+        runs = (it * (rows.itemsize // 8) for it in ((starts + first)[kept], pieces[name]))
+        _copy_runs(rows.view(np.int64), *runs, taken[name].view(np.int64))
+    return replace(batch, waves=batch.waves[kept], pieces=pieces, **taken)
+
+
+@jit.kernel
+def _copy_runs(words: Ints, starts: Ints, sizes: Ints, out: Ints) -> None:
+    at = 0
+    for run in range(len(starts)):
+        source, target = words[starts[run] :], out[at:]
+        for word in range(sizes[run]):
+            target[word] = source[word]
+        at += sizes[run]
+
+
+def _counts(is_counted: Flags, sizes: Ints) -> Ints:
+    return np.diff(np.flatnonzero(is_counted).searchsorted(offsets_of(sizes)))

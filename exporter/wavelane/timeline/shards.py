@@ -25,8 +25,6 @@ from wavelane.timeline.compose import Timeline
 SUMMARIES_PER_UNIT = 2
 """The slices that a file adds for each fragment: a sentence on its group, and on its dispatch."""
 _RECORDS_PER_FINDING = 16
-_MOST_PER_RECORD = 6
-"""An instruction, its stall, its source line, two for its pipe, and a finding."""
 
 
 class Shard(NamedTuple):
@@ -99,24 +97,24 @@ def _fitting(
     batch: Batch, room: int, options: Drawing, at_least_one: bool
 ) -> tuple[Batch, Batch | None]:
     """The earliest stretch of a batch that makes at most `room` slices, and any rest."""
-    if _MOST_PER_RECORD * len(batch.records) + len(batch.waves) + len(batch.states) <= room:
+    if _most_slices(batch, options, stalls=len(batch.records)) <= room:  # That spares counting.
         return batch, None
     if (needed := _most_slices(batch, options)) <= room:
         return batch, None
-    times = np.sort(
-        np.append(batch.records["time"], batch.waves["begin"][batch.pieces["records"] == 0])
-    )
+    times = np.append(batch.records["time"], batch.waves["begin"][batch.pieces["records"] == 0])
     count = len(times)
     while True:
         count = min(count * max(room, 0) // needed, count - 1)
+        times.partition(count)
         time = int(times[count])
         head, tail = split_at(batch, time + 1 if count == 0 and at_least_one else time)
         if (needed := _most_slices(head, options)) <= room or count == 0:
             return head, tail if len(tail.waves) else None
 
 
-def _most_slices(batch: Batch, options: Drawing) -> int:
-    stalls = np.count_nonzero(batch.records["stall"] >= LONG_STALL_CYCLES)
+def _most_slices(batch: Batch, options: Drawing, stalls: int | None = None) -> int:
+    if stalls is None:
+        stalls = int(np.count_nonzero(batch.records["stall"] >= LONG_STALL_CYCLES))
     records = len(batch.records)
     slices = len(batch.waves) + records + stalls + len(batch.states)
     if options.source_lines:

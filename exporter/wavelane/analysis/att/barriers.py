@@ -9,7 +9,7 @@ from wavelane import jit
 from wavelane.analysis.att.selection import PART_OF_WORKGROUP, note_once
 from wavelane.analysis.att.sites import IS_RELEASED, SITE, Sites
 from wavelane.analysis.att.stretches import LANES, NO_STAY, STRETCH, Stretches, site_of
-from wavelane.analysis.att.workgroups import Workgroups
+from wavelane.analysis.att.workgroups import traced_workgroups
 from wavelane.capture.att.trace import Engine
 from wavelane.intrinsics import prefetch_after, unsigned
 from wavelane.isa.semantics.work import Work
@@ -58,7 +58,8 @@ class Barriers:
     They are matched by time and not by count, which a wave that was cut does not know.
     """
 
-    def __init__(self, sites: Sites, workgroups: Workgroups, engine: Engine) -> None:
+    def __init__(self, sites: Sites, engine: Engine) -> None:
+        workgroups = traced_workgroups(engine.survey)
         self._sites, self._engine, self._group_of = sites, engine, workgroups.of_stay
         self._lanes, self._held = jit.structs(LANES, _LANE), jit.structs(0, ARRIVAL)
         self._lanes["wave"] = _NO_WAVE

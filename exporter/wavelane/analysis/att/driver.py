@@ -8,10 +8,9 @@ from wavelane import jit
 from wavelane.analysis.att.barriers import Barriers, Meetings
 from wavelane.analysis.att.issues import Issues
 from wavelane.analysis.att.loops import Loops
-from wavelane.analysis.att.sites import Sites
+from wavelane.analysis.att.sites import sites_of
 from wavelane.analysis.att.stretches import Stretcher, Stretches
 from wavelane.analysis.att.waits import Linked, Waits
-from wavelane.analysis.att.workgroups import Workgroups
 from wavelane.capture.att.trace import Engine
 from wavelane.sqtt.decode import Batch
 
@@ -29,18 +28,11 @@ class Results(NamedTuple):
 class Driver:
     """Iterations are joined into laps of `least_records`. Issues cost the most time."""
 
-    def __init__(
-        self,
-        sites: Sites,
-        engine: Engine,
-        workgroups: Workgroups,
-        *,
-        least_records: int = 1,
-        issues: bool = True,
-    ) -> None:
+    def __init__(self, engine: Engine, *, least_records: int = 1, issues: bool = True) -> None:
+        sites = sites_of(engine.dispatch)
         self._stretcher = Stretcher(sites, engine)
         self._loops = Loops(sites, least_records)
-        self._barriers = Barriers(sites, workgroups, engine)
+        self._barriers = Barriers(sites, engine)
         self._waits = Waits(sites)
         self._issues = Issues(sites, engine) if issues else None
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from wavelane.analysis.att.loops import Loops
-from wavelane.analysis.att.sites import Sites
+from wavelane.analysis.att.sites import sites_of
 from wavelane.analysis.att.stretches import Stretcher, Stretches
 from wavelane.analysis.att.waits import Waits
 from wavelane.capture.att.tables import Columns
@@ -19,9 +19,9 @@ _TIME_BITS = 56
 def wait_links(engines: Sequence[Engine]) -> Iterator[Columns]:
     """A row for each memory operation and the wait that retires it."""
     for engine in engines:
-        sites = Sites(engine.dispatch)
+        sites = sites_of(engine.dispatch)
         waits = Waits(sites)
-        for stretches in _stretches(sites, engine):
+        for stretches in _stretches(engine):
             links, rows, program = waits.add(stretches).links, stretches.rows, sites.program
             wait = stretches.records[links["wait"]]
             waiting, issued = (ints(links[it]) - sites.first_placed for it in ("wait_site", "site"))
@@ -35,20 +35,20 @@ def wait_links(engines: Sequence[Engine]) -> Iterator[Columns]:
                 "code_object_id": ids,
                 "address": addresses,
                 "text": Coded(texts, waiting),
-                "operation_time": wait["time"] - links["lead"],
+                "operation_time": ints(links["issued"]),
                 "operation_address": program.pcs(issued)[1],
                 "operation_text": Coded(texts, issued),
-                "queue": Coded.of((it.name.lower() for it in Queue), links["queue"].copy()),
-                "charged": links["is_charged"].copy(),
+                "queue": Coded.of((it.name.lower() for it in Queue), links["queue"]),
+                "charged": ints(links["is_charged"]),
             }
 
 
 def iterations(engines: Sequence[Engine]) -> Iterator[Columns]:
     """A row for each pass of a wave through a loop."""
     for engine in engines:
-        sites = Sites(engine.dispatch)
+        sites = sites_of(engine.dispatch)
         loops = Loops(sites)
-        for stretches in _stretches(sites, engine):
+        for stretches in _stretches(engine):
             laps, rows = loops.add(stretches).copy(), stretches.rows
             keys = rows["lane"] << _TIME_BITS | rows["begin"]
             order = np.argsort(keys)
@@ -69,7 +69,7 @@ def iterations(engines: Sequence[Engine]) -> Iterator[Columns]:
             }
 
 
-def _stretches(sites: Sites, engine: Engine) -> Iterator[Stretches]:
-    stretcher = Stretcher(sites, engine)
+def _stretches(engine: Engine) -> Iterator[Stretches]:
+    stretcher = Stretcher(sites_of(engine.dispatch), engine)
     yield from map(stretcher.of, engine.batches())
     yield stretcher.ends()

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from wavelane import jit
 from wavelane.analysis.att.sites import ARRIVES, IS_RELEASED, SITE, Sites
 from wavelane.analysis.att.stretches import LANES, STRETCH, Stretches, site_of
+from wavelane.intrinsics import prefetch_after, seldom, unsigned
 from wavelane.isa.semantics.counters import LOCAL, Stores
 from wavelane.sqtt.lanes import RECORD
 from wavelane.sqtt.records import Category
@@ -34,9 +35,10 @@ class Hotspots:
         self._sites, self._lanes = sites, jit.structs(LANES, _LANE)
         self.per_site = jit.structs(0, HOTSPOT)
 
-    def add(self, stretches: Stretches, att: int) -> NDArray[Any]:
-        """Return the `COST` of each record."""
-        self.per_site, costs = self._sites.fit(self.per_site), jit.structs(len(stretches[1]), COST)
+    def add(self, stretches: Stretches, att: int, with_costs: bool) -> NDArray[Any]:
+        """Return the `COST` of each record, if that is wanted."""
+        self.per_site = self._sites.fit(self.per_site)
+        costs = jit.structs(len(stretches.records) if with_costs else 0, COST)
         is_gfx9 = self._sites.program.generation == 9
         _add(*stretches, self._sites.table, is_gfx9, att, self._lanes, self.per_site, costs)
         return costs
@@ -82,33 +84,42 @@ def _add(
         if stretch.is_first:
             lane.latest, lane.arrived_at = stretch.begin, _NOT_ARRIVED
             lane.was_held = lane.is_storing = lane.local_queues = 0
+        latest, arrived_at = lane.latest, lane.arrived_at
+        final = stretch.stop - 1 if stretch.is_last else -1
         for index in range(stretch.first, stretch.stop):
-            record, cost = records[index], costs[index]
-            site = site_of(stretch, record)
-            cost.hits, cost.latency, cost.stall = 1, record.duration, record.stall
-            cost.idle = max(record.time - lane.latest, 0)
+            record = records[unsigned(index)]
+            prefetch_after(record)
+            at = site_of(stretch, record)
+            site, hotspot = sites[at], hotspots[at]
+            hits, latency, stall = 1, record.duration, record.stall
+            idle = max(record.time - latest, 0)
 
-            # A gfx9 barrier's arrival and release are one hit, all of it a stall.
-            if site == lane.arrived_at and record.category == Category.IMMED:
-                cost.hits = 0
-            lane.arrived_at = _NOT_ARRIVED
-            is_barrier = is_gfx9 and sites[site].barrier == ARRIVES | IS_RELEASED
-            if is_barrier and record.category == Category.MESSAGE:
-                lane.arrived_at, before = site, cost.idle + record.stall
-                cost.idle = before if record.stall else 0
-                cost.latency = cost.stall = before + record.duration - record.stall - cost.idle
+            if is_gfx9 and site.barrier == ARRIVES | IS_RELEASED:
+                seldom()  # Its arrival and its release are one hit, all of it a stall.
+                if arrived_at == at and record.category == Category.IMMED:
+                    hits = 0
+                arrived_at = at if record.category == Category.MESSAGE else _NOT_ARRIVED
+                if record.category == Category.MESSAGE:
+                    total, idle = idle + latency, idle + stall if stall else 0
+                    latency = stall = total - idle
+            else:
+                arrived_at = _NOT_ARRIVED
 
-            hotspot = hotspots[site]
-            hotspot.hits += cost.hits
-            hotspot.latency += cost.latency
-            hotspot.stall += cost.stall
-            hotspot.idle += cost.idle
-            if cost.idle + cost.latency >= hotspot.longest:
-                hotspot.longest, hotspot.longest_start = cost.idle + cost.latency, record.time
+            hotspot.hits += hits
+            hotspot.latency += latency
+            hotspot.stall += stall
+            hotspot.idle += idle
+            if len(costs):
+                seldom()
+                cost = costs[index]
+                cost.hits, cost.latency, cost.stall, cost.idle = hits, latency, stall, idle
+            if idle + latency >= hotspot.longest:
+                hotspot.longest, hotspot.longest_start = idle + latency, record.time
                 hotspot.longest_lane, hotspot.longest_att = stretch.lane, att
                 hotspot.kernel = stretch.kernel
-            is_end = stretch.is_last and index == stretch.stop - 1 and sites[site].may_end
-            if is_end and lane.is_storing:
-                hotspot.drain += max(stretch.end - lane.latest, 0)
-            _follow_memory(lane, sites[site], record.stall, hotspot)
-            lane.latest = max(lane.latest, record.time + record.duration)
+            if index == final and site.may_end and lane.is_storing:
+                hotspot.drain += max(stretch.end - latest, 0)
+            if site.is_header | site.needs_memory | site.stores | site.joins | site.drains:
+                _follow_memory(lane, site, record.stall, hotspot)
+            latest = max(latest, record.time + record.duration)
+        lane.latest, lane.arrived_at = latest, arrived_at

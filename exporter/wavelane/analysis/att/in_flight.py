@@ -11,16 +11,14 @@ from numpy.typing import NDArray
 
 from wavelane import jit
 from wavelane.analysis.att.resources import wave_size_of
-from wavelane.analysis.att.sites import Sites
+from wavelane.analysis.att.sites import SITE, Sites
 from wavelane.analysis.att.stretches import STRETCH, Stretches, awaited
 from wavelane.analysis.att.waits import LINK
 from wavelane.capture.att.scope import FOREVER
 from wavelane.capture.att.trace import Engine
+from wavelane.intrinsics import prefetch_after, unsigned
 from wavelane.isa.semantics.counters import LOCAL
-from wavelane.isa.semantics.volume import lane_bytes
-from wavelane.isa.semantics.work import Work
-from wavelane.model import IntGrid, Ints, ints
-from wavelane.sqtt.lanes import RECORD
+from wavelane.model import IntGrid, Ints
 
 BLOCKED_CYCLES = 16
 """A wait that finds nothing to wait for still takes a few cycles. A longer one has blocked."""
@@ -40,7 +38,7 @@ class InFlight:
         self.width = 1 << self._shift
         self._steps = np.zeros((((self.end - self.start) >> self._shift) + 1, 2), np.int64)
         """For each bin: by how many bytes the level changes in it, and the area that adds there."""
-        self._lanes, self._load_bytes = wave_size_of(engine), ints([])
+        self._lanes = wave_size_of(engine)
         self.waits = np.zeros(len(sites.kernels), np.int64)
         """By kernel: the waits that ended on a load."""
         self.latencies = np.zeros((len(sites.kernels), _LATENCY_BINS), np.int64)
@@ -49,10 +47,8 @@ class InFlight:
         """Later cycles were not followed."""
 
     def add(self, stretches: Stretches, links: NDArray[Any]) -> None:
-        new_sites = range(len(self._load_bytes), len(self._sites))
-        self._load_bytes = np.append(self._load_bytes, ints(list(map(self._bytes_at, new_sites))))
-        bins, (rows, records) = (self.start, self._shift, self._steps), stretches
-        _add(links, rows, records, self._load_bytes, *bins, self.waits, self.latencies)
+        sizes, bins = (self._sites.table, self._lanes), (self.start, self._shift, self._steps)
+        _add(links, stretches.rows, *sizes, *bins, self.waits, self.latencies)
 
     @property
     def levels(self) -> NDArray[np.float64]:
@@ -66,14 +62,6 @@ class InFlight:
         area = np.interp(edges, own, np.append(0, np.cumsum(self.levels)) * self.width)
         return np.asarray(np.diff(area) / np.maximum(np.diff(edges), 1))
 
-    def _bytes_at(self, site: int) -> int:
-        if (
-            self._sites.table["work"][site] != Work.MEMORY
-            or self._sites.semantics(site).writes_only
-        ):
-            return 0
-        return lane_bytes(self._sites.text(site)) * self._lanes
-
 
 def median_latency(histogram: Ints) -> int | None:
     if not (count := int(histogram.sum())):
@@ -85,7 +73,7 @@ def median_latency(histogram: Ints) -> int | None:
 @jit.inline
 def _step(steps: Ints, cycle: int, shift: int, change: int) -> None:
     cycle = min(max(cycle, 0), (len(steps) << shift) - 1)
-    row = cycle >> shift
+    row = unsigned(cycle >> shift)
     steps[row, 0] += change
     steps[row, 1] += change * (((row + 1) << shift) - cycle)
 
@@ -94,8 +82,8 @@ def _step(steps: Ints, cycle: int, shift: int, change: int) -> None:
 def _add(
     links: Annotated[jit.Structs, LINK],
     stretches: Annotated[jit.Structs, STRETCH],
-    records: Annotated[jit.Structs, RECORD],
-    load_bytes: Ints,
+    sites: Annotated[jit.Structs, SITE],
+    lanes: int,
     origin: int,
     shift: int,
     steps: IntGrid,
@@ -105,12 +93,12 @@ def _add(
     stretch = 0
     for row in range(len(links)):
         link = links[row]
-        size = load_bytes[link.site]
+        prefetch_after(link)
+        size = lanes * sites[unsigned(link.site)].load_bytes
         if size == 0 or _LOCAL_QUEUES >> link.queue & 1:  # A flat load is in two queues.
             continue
-        wait = records[link.wait]
-        _step(steps, wait.time - link.lead - origin, shift, size)
-        _step(steps, wait.time + wait.duration - origin, shift, -size)
+        _step(steps, link.issued - origin, shift, size)
+        _step(steps, link.issued + link.lead + link.cycles - origin, shift, -size)
         if link.is_charged:
             while stretches[stretch].stop <= link.wait:
                 stretch += 1

@@ -23,9 +23,9 @@ from wavelane.analysis.att.stretches import (
 )
 from wavelane.capture.att.trace import Engine
 from wavelane.diagnostics import Problem
-from wavelane.intrinsics import trailing_zeros, unsigned
+from wavelane.intrinsics import copy_record, prefetch_after, unsigned
 from wavelane.isa.semantics.work import PIPES, Work
-from wavelane.model import Ints
+from wavelane.model import IntGrid, Ints
 from wavelane.sqtt.lanes import RECORD
 
 MAX_HELD = 1 << 20
@@ -38,13 +38,14 @@ OUT_OF_WINDOW = Problem(
 
 BEGINS, ENDS = -1, -2
 ISSUE = jit.struct(
-    "time start", cycles=np.int32, busy=np.int32, stall=np.int32, site=np.int32, lane=np.int32
+    "time",
+    **dict.fromkeys(["cycles", "stall", "site", "queued", "busy"], np.int32),
+    **dict.fromkeys(["simd", "slot", "work"], np.uint8),
 )
-"""An instruction that issues at `time` and holds its wave for `cycles`. Its pipe is busy from
-`start` for `busy`. In place of a site, `BEGINS` and `ENDS` mark the wave's lifetime."""
+"""An instruction that issues at `time` and holds its wave for `cycles`. After it has `queued`, the
+pipe of its `work` is `busy`. In place of a site, `BEGINS` and `ENDS` mark the wave's lifetime."""
 _NEVER = 2**62
 _MOST_CYCLES = 2**31 - 1
-_MOST_TICKS_PER_ISSUE = 16
 
 
 class Issues:
@@ -54,45 +55,51 @@ class Issues:
         self._sites, self._engine = sites, engine
         self._heard_until = np.where(awaited(engine), engine.survey.stays["begin"], _NEVER)
         self._held, self._forced_until = jit.structs(0, ISSUE), 0
-        self._room = jit.RowPool(ISSUE)
-        self._clocks, self._free_at = np.zeros(LANES, np.int64), np.zeros(SIMDS * PIPES, np.int64)
+        self._room, self._keys = jit.RowPool(ISSUE), jit.RowPool(np.dtype(np.int64))
+        self._clocks, self._free_at = np.zeros(LANES, np.int64), np.zeros((SIMDS, PIPES), np.int64)
 
     def add(self, stretches: Stretches) -> NDArray[Any]:
         """The issues that nothing can precede any more."""
-        rows = stretches.rows
-        new = self._room(len(stretches.records) + 2 * len(rows))
-        new = new[: _list(*stretches, self._sites.table, self._clocks, new)]
-        if (new["time"] < self._forced_until).any():
+        rows, held = stretches.rows, len(self._held)
+        issues = self._room(held + len(stretches.records) + 2 * len(rows))
+        jit.as_bytes(issues)[:held] = jit.as_bytes(self._held)
+        added, earliest = _list(*stretches, self._sites.table, self._clocks, issues[held:])
+        if earliest < self._forced_until:
             self._engine.diagnostics.add(OUT_OF_WINDOW, self._engine.name)
 
-        issues = self._sorted(self._held, new)
-        count = len(issues)
+        issues = self._sorted(issues[: held + added])
         rows = rows[rows["stay"] != NO_STAY]
         self._heard_until[rows["stay"]] = np.where(rows["is_last"], _NEVER, rows["next_time"])
         due = bisect.bisect_left(issues["time"], self._heard_until.min(initial=_NEVER))
-        if count - due > MAX_HELD:
-            due = count - MAX_HELD
+        if len(issues) - due > MAX_HELD:
+            due = len(issues) - MAX_HELD
             self._forced_until = int(issues["time"][due - 1])
         self._held = issues[due:]
-        return self._laid_out(issues[:due])
+        _occupy(issues[:due], self._free_at)
+        return issues[:due]
 
     def finish(self) -> NDArray[Any]:
-        return self._laid_out(self._held)
+        _occupy(self._held, self._free_at)
+        return self._held
 
-    def _sorted(self, held: NDArray[Any], new: NDArray[Any]) -> NDArray[Any]:
-        """By time, and stably. Counting is the fastest unless the issues lie far apart."""
-        count = len(held) + len(new)
-        first, shift, ticks = _ticks(held, new)
-        if not 0 < ticks <= _MOST_TICKS_PER_ISSUE * count:
-            issues = jit.joined((held, new))
-            return issues.take(np.argsort(issues["time"], kind="stable"))
-        issues = self._room(count)
-        _count_sort(held, new, first, shift, np.zeros(ticks + 1, np.int32), issues)
-        return issues
+    def _sorted(self, issues: NDArray[Any]) -> NDArray[Any]:
+        """By time, and stably. NumPy sorts plain integers many times faster than it finds an
+        order, so each time takes its row along in its low bits."""
+        keys, row_bits = self._keys(len(issues)), len(issues).bit_length()
+        if _make_keys(issues, row_bits, keys):
+            keys.sort()
+        else:
+            keys[:] = np.argsort(issues["time"], kind="stable")
+        _take(issues, keys, row_bits, in_order := self._room(len(issues)))
+        return in_order
 
-    def _laid_out(self, issues: NDArray[Any]) -> NDArray[Any]:
-        _occupy(issues, self._sites.table, self._free_at)
-        return issues
+
+@jit.inline
+def _add(issues: NDArray[Any], count: int, time: int, site: int, simd: int, slot: int) -> int:
+    issue = issues[unsigned(count)]
+    issue.time, issue.site, issue.simd, issue.slot = time, site, simd, slot
+    issue.cycles = issue.stall = issue.queued = issue.busy = 0
+    return count + 1
 
 
 @jit.kernel
@@ -102,79 +109,71 @@ def _list(
     sites: Annotated[jit.Structs, SITE],
     clocks: Ints,
     issues: Annotated[jit.Structs, ISSUE],
-) -> int:
-    """A lane's times never fall, so a stable sort keeps its order."""
-    count = 0
+) -> tuple[int, int]:
+    """Return their number and the earliest time. A lane's times never fall."""
+    count, earliest = 0, _NEVER
     for row in range(len(stretches)):
-        stretch = stretches[row]
+        stretch, first = stretches[row], count
         if stretch.is_first and stretch.is_last and stretch.first == stretch.stop:
             continue  # Its SIMD was not traced.
-        for index in range(stretch.first - stretch.is_first, stretch.stop + stretch.is_last):
-            issue, count = issues[count], count + 1
-            issue.lane, issue.cycles, issue.busy, issue.stall = stretch.lane, 0, 0, 0
-            if index < stretch.first:
-                issue.site, time = BEGINS, stretch.begin
-            elif index == stretch.stop:
-                issue.site, time = ENDS, stretch.end
-            else:
-                record = records[index]
-                issue.site, time = site_of(stretch, record), record.time + record.stall
-                issue.stall = min(record.stall, _MOST_CYCLES)
-                issue.cycles = min(max(record.duration - record.stall, 0), _MOST_CYCLES)
-                site = sites[issue.site]
-                if site.work < PIPES:
-                    issue.busy = site.matrix_cycles if site.matrix_cycles else issue.cycles
-            issue.time = issue.start = clocks[stretch.lane] = max(time, clocks[stretch.lane])
-    return count
+        clock, (simd, slot) = clocks[stretch.lane], divmod(stretch.lane, SLOTS)
+        if stretch.is_first:
+            clock = max(stretch.begin, clock)
+            count = _add(issues, count, clock, BEGINS, simd, slot)
+        for index in range(stretch.first, stretch.stop):
+            record, issue = records[unsigned(index)], issues[unsigned(count)]
+            prefetch_after(record)
+            at, clock = site_of(stretch, record), max(record.time + record.stall, clock)
+            cycles, site = min(max(record.duration - record.stall, 0), _MOST_CYCLES), sites[at]
+            count = _add(issues, count, clock, at, simd, slot)
+            issue.stall, issue.cycles, issue.work = (
+                min(record.stall, _MOST_CYCLES),
+                cycles,
+                site.work,
+            )
+            if site.work < PIPES:
+                issue.busy = site.matrix_cycles if site.matrix_cycles else cycles
+        if stretch.is_last:
+            clock = max(stretch.end, clock)
+            count = _add(issues, count, clock, ENDS, simd, slot)
+        clocks[stretch.lane] = clock
+        if count > first:
+            earliest = min(earliest, issues[first].time)
+    return count, earliest
 
 
 @jit.kernel
-def _ticks(
-    held: Annotated[jit.Structs, ISSUE], new: Annotated[jit.Structs, ISSUE]
-) -> tuple[int, int, int]:
-    """The first time, the low bits that are 0 in all times, and how many steps the times span."""
-    first, last, bits = _NEVER, -_NEVER, _NEVER
-    for issues in (held, new):
-        for index in range(len(issues)):
-            time = issues[index].time
-            first, last, bits = min(first, time), max(last, time), bits | time
-    shift = trailing_zeros(bits)
-    return first, shift, (last >> shift) - (first >> shift) + 1
+def _make_keys(issues: Annotated[jit.Structs, ISSUE], row_bits: int, keys: Ints) -> bool:
+    """False if the times lie too far apart for a key."""
+    distances = 0
+    for row in range(len(issues)):
+        elapsed = issues[row].time - issues[0].time
+        keys[row], distances = elapsed << row_bits | row, distances | abs(elapsed)
+    return distances >> (62 - row_bits) == 0
 
 
 @jit.kernel
-def _count_sort(
-    held: Annotated[jit.Structs, ISSUE],
-    new: Annotated[jit.Structs, ISSUE],
-    first: int,
-    shift: int,
-    places: NDArray[np.int32],
+def _take(
+    issues: Annotated[jit.Structs, ISSUE],
+    keys: Ints,
+    row_bits: int,
     out: Annotated[jit.Structs, ISSUE],
 ) -> None:
-    for issues in (held, new):
-        for index in range(len(issues)):
-            places[unsigned(((issues[index].time - first) >> shift) + 1)] += 1
-    for tick in range(1, len(places)):
-        places[tick] += places[tick - 1]
-    for issues in (held, new):
-        for index in range(len(issues)):
-            tick = unsigned((issues[index].time - first) >> shift)
-            out[unsigned(places[tick])] = issues[index]
-            places[tick] += 1
+    for row in range(len(keys)):
+        issue = issues[unsigned(keys[row] & ((1 << row_bits) - 1))]
+        prefetch_after(issue)
+        copy_record(issue, out[row])
 
 
 @jit.kernel
-def _occupy(
-    issues: Annotated[jit.Structs, ISSUE], sites: Annotated[jit.Structs, SITE], free_at: Ints
-) -> None:
+def _occupy(issues: Annotated[jit.Structs, ISSUE], free_at: IntGrid) -> None:
     """Matrix instructions queue up. In the other pipes, uses that overlap run side by side: gfx950
     issues VALU instructions of two waves at once, and end to end those would outlast the kernel."""
     for index in range(len(issues)):
         issue = issues[index]
+        prefetch_after(issue)
         if issue.busy:
-            work = sites[issue.site].work
-            pipe = issue.lane // SLOTS * PIPES + work
-            issue.start = max(issue.time, free_at[pipe])
-            if work != Work.MATRIX:
-                issue.busy = max(issue.time + issue.busy - issue.start, 0)
-            free_at[pipe] = issue.start + issue.busy
+            queued = min(max(free_at[issue.simd, issue.work] - issue.time, 0), _MOST_CYCLES)
+            busy = issue.busy if issue.work == Work.MATRIX else max(issue.busy - queued, 0)
+            issue.queued, issue.busy = queued, busy
+            free_at[issue.simd, issue.work] = issue.time + queued + busy

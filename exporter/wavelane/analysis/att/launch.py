@@ -4,7 +4,7 @@ This takes only wave starts and ends, which every compute unit reports. It descr
 launch in the chosen engines, whichever CUs, waves or cycles are selected.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ import numpy as np
 from wavelane.analysis.att.capacity import Demand, Fit, Resource, fit
 from wavelane.analysis.att.residency import Residency, residency
 from wavelane.analysis.att.resources import Resources, resources_of
-from wavelane.analysis.att.workgroups import dispatch_rows, find_workgroups
+from wavelane.analysis.att.workgroups import Workgroups, dispatch_rows
 from wavelane.capture.att.timing import Timing, measured_timing
 from wavelane.capture.att.trace import Dispatch, Engine
 from wavelane.model import Ints, ints
@@ -64,9 +64,10 @@ class Launch:
     """Of that, the part after the first CU is done."""
 
 
-class _Part(NamedTuple):
+class EnginePart(NamedTuple):
     """What one shader engine ran of a kernel."""
 
+    kernel: str
     engine: Engine
     resources: Resources
     residency: Residency
@@ -76,26 +77,24 @@ class _Part(NamedTuple):
     is_whole: bool
 
 
-def launches_of(dispatch: Dispatch) -> dict[str, Launch]:
+def launches_of(dispatch: Dispatch, parts: Iterable[EnginePart]) -> dict[str, Launch]:
     """By the full name of each kernel that had a wave."""
-    parts: dict[str, list[_Part]] = {}
-    for engine in dispatch.engines:
-        for name, part in _parts(engine):
-            parts.setdefault(name, []).append(part)
+    by_kernel: dict[str, list[EnginePart]] = {}
+    for part in parts:
+        by_kernel.setdefault(part.kernel, []).append(part)
     timing = measured_timing(dispatch)
-    return {name: _launch(own, len(dispatch.engines), timing) for name, own in parts.items()}
+    return {name: _launch(own, len(dispatch.engines), timing) for name, own in by_kernel.items()}
 
 
-def _parts(engine: Engine) -> Iterator[tuple[str, _Part]]:
+def parts_of(engine: Engine, workgroups: Workgroups) -> Iterator[EnginePart]:
     survey, stays = engine.survey, engine.survey.stays
     if not len(stays["begin"]):
         return
-    names, workgroups = engine.kernel_names(stays), find_workgroups(survey)
+    names = engine.kernel_names(stays)
     records = dispatch_rows(survey, np.arange(len(stays["begin"])))
     # A wave that a context switch brought back is no new workgroup.
-    is_launched = (stays.get("launch", stays["position"]) == stays["position"])[
-        workgroups.first_stay
-    ]
+    is_first_stay = stays.get("launch", stays["position"]) == stays["position"]
+    is_launched = is_first_stay[workgroups.first_stay]
     for code, name in enumerate(names.texts.tolist()):
         is_own = names.codes == code
         rows = np.flatnonzero(is_own)
@@ -106,21 +105,19 @@ def _parts(engine: Engine) -> Iterator[tuple[str, _Part]]:
             units = 2 * units + stays["simd"][rows] % 2
         own = is_own[workgroups.first_stay]
         launched = own & is_launched if (own & is_launched).any() else own
-        yield (
+        yield EnginePart(
             name,
-            _Part(
-                engine,
-                resources,
-                residency(records[rows], units, stays["begin"][rows], stays["end"][rows]),
-                workgroups.waves[launched],
-                workgroups.cycles[own & workgroups.is_whole],
-                bool((stays["has_start"] & stays["has_end"])[rows].all())
-                and not len(survey.loss_cycles),
-            ),
+            engine,
+            resources,
+            residency(records[rows], units, stays["begin"][rows], stays["end"][rows]),
+            workgroups.waves[launched],
+            workgroups.cycles[own & workgroups.is_whole],
+            bool((stays["has_start"] & stays["has_end"])[rows].all())
+            and not len(survey.loss_cycles),
         )
 
 
-def _launch(parts: Sequence[_Part], engines: int, timing: Timing | None) -> Launch:
+def _launch(parts: Sequence[EnginePart], engines: int, timing: Timing | None) -> Launch:
     asked = max(parts, key=lambda part: len(part.workgroup_waves)).resources
     sizes = np.concatenate([part.workgroup_waves for part in parts])
     waves = asked.waves_per_workgroup or int(np.bincount(sizes, minlength=2)[1:].argmax()) + 1
@@ -190,7 +187,7 @@ def _longest(launch: Ints, lengths: Ints) -> Ints:
     return longest
 
 
-def _lengths_ns(parts: Sequence[_Part], timing: Timing) -> Ints:
+def _lengths_ns(parts: Sequence[EnginePart], timing: Timing) -> Ints:
     clocks = ((timing.maps[part.engine], part.residency) for part in parts)
     return np.concatenate([clock.to_ns(it.end) - clock.to_ns(it.begin) for clock, it in clocks])
 

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from wavelane import jit
 from wavelane.analysis.att.issues import BEGINS, ENDS, ISSUE
-from wavelane.analysis.att.sites import SITE, Sites
-from wavelane.analysis.att.stretches import LANES, SIMDS, SLOTS
-from wavelane.intrinsics import trailing_zeros
+from wavelane.analysis.att.sites import Sites
+from wavelane.analysis.att.stretches import SIMDS, SLOTS
+from wavelane.intrinsics import prefetch_after, trailing_zeros, unsigned
 from wavelane.isa.semantics.work import PIPES, Work
 
 _SHARES = ("time", "bubble", "lost_launch", "lost_idle", "lost_stall")
@@ -32,9 +32,11 @@ _METER = jit.struct(
     "now", busy=(np.int64, _ANY + 1), time=np.float64, bubble=np.float64, lost=np.float64
 )
 """Running totals of a SIMD. The difference of two readings is what lay between them."""
-_SIMD = jit.struct("waves issuing", meter=_METER, free_at=(np.int64, PIPES))
-"""`issuing` has a bit for each slot whose instruction has yet to end."""
-_LANE = jit.struct("site end behind_own behind_higher is_first", since=_METER)
+_LANE = jit.struct("site work end behind_own behind_higher is_first", since=_METER)
+_SIMD = jit.struct(
+    "waves issuing", part=np.float64, meter=_METER, free_at=(np.int64, PIPES), slots=(_LANE, SLOTS)
+)
+"""`issuing` has a bit for each slot whose instruction has yet to end. `part` is 1 / `waves`."""
 
 
 class Pipes:
@@ -43,11 +45,11 @@ class Pipes:
     def __init__(self, sites: Sites) -> None:
         self._sites = sites
         self.per_site = jit.structs(0, USE)
-        self._simds, self._lanes = jit.structs(SIMDS, _SIMD), jit.structs(LANES, _LANE)
+        self._simds = jit.structs(SIMDS, _SIMD)
 
     def add(self, issues: NDArray[Any]) -> None:
         self.per_site = self._sites.fit(self.per_site)
-        _sweep(issues, self._sites.table, self._simds, self._lanes, self.per_site)
+        _sweep(issues, self._simds, self.per_site)
 
 
 @jit.inline
@@ -70,11 +72,18 @@ def _advance(simd: jit.Struct, time: int) -> None:
     meter.busy[_DOWN_TO_VALU] += vector
     meter.busy[_DOWN_TO_MEMORY] += max(vector, memory)
     meter.busy[_ANY] += busy
-    if simd.waves:
-        part = 1 / simd.waves
-        meter.time += cycles * part
-        meter.bubble += (cycles - matrix) * part
-        meter.lost += (cycles - busy) * part
+    meter.time += cycles * simd.part
+    meter.bubble += (cycles - matrix) * simd.part
+    meter.lost += (cycles - busy) * simd.part
+
+
+@jit.inline
+def _read(meter: jit.Struct, reading: jit.Struct) -> None:
+    """Copy it word by word. A wider load would have to wait for the stores just before it."""
+    reading.now, reading.time = meter.now, meter.time
+    reading.bubble, reading.lost = meter.bubble, meter.lost
+    for pipes in range(_ANY + 1):
+        reading.busy[pipes] = meter.busy[pipes]
 
 
 @jit.inline
@@ -85,39 +94,39 @@ def _charge(simd: jit.Struct, lane: jit.Struct, use: jit.Struct) -> float:
     use.cycles += meter.now - since.now
     use.time += meter.time - since.time
     use.bubble += meter.bubble - since.bubble
-    lane.since = meter
+    _read(meter, since)
     return float(lost)
 
 
 @jit.inline
 def _covered(simd: jit.Struct, lane: jit.Struct, pipes: int) -> int:
-    return int(simd.meter.busy[pipes] - lane.since.busy[pipes])
+    return int(simd.meter.busy[unsigned(pipes)] - lane.since.busy[unsigned(pipes)])
 
 
 @jit.inline
-def _issue(
-    simd: jit.Struct, lane: jit.Struct, issue: jit.Struct, work: int, use: jit.Struct
-) -> None:
+def _issue(simd: jit.Struct, lane: jit.Struct, issue: jit.Struct, use: jit.Struct) -> None:
     """Account for the idle and stall cycles before an instruction."""
-    waited = simd.meter.now - lane.since.now
+    waited, work = simd.meter.now - lane.since.now, issue.work
     lane.behind_own = _covered(simd, lane, _OWN[work]) if work < PIPES else 0
     lane.behind_higher = _covered(simd, lane, _HIGHER[work] if work < PIPES else _ANY)
     lost = _charge(simd, lane, use)
-    stalled = lost * min(issue.stall, waited) / max(waited, 1)
+    stalled = lost * min(issue.stall, waited) / max(waited, 1) if issue.stall else 0.0
     use.lost_stall += stalled
     if lane.is_first:
         use.lost_launch += lost - stalled
     else:
         use.lost_idle += lost - stalled
-    lane.site, lane.end, lane.is_first = issue.site, simd.meter.now + issue.cycles, False
+    lane.site, lane.work = issue.site, work
+    lane.end, lane.is_first = simd.meter.now + issue.cycles, False
     if issue.busy:
-        simd.free_at[work] = issue.start + issue.busy
+        simd.free_at[work] = issue.time + issue.queued + issue.busy
         use.busy += issue.busy
 
 
 @jit.inline
-def _end(simd: jit.Struct, lane: jit.Struct, work: int, use: jit.Struct) -> None:
+def _end(simd: jit.Struct, lane: jit.Struct, use: jit.Struct) -> None:
     """Account for the cycles of the issue itself, which only a higher tier can hide."""
+    work = unsigned(lane.work)
     if work != Work.MATRIX:
         lane.behind_higher += _covered(simd, lane, _HIGHER[work] if work < PIPES else _ANY)
     use.hidden += max(lane.behind_own, lane.behind_higher)
@@ -128,38 +137,38 @@ def _end(simd: jit.Struct, lane: jit.Struct, work: int, use: jit.Struct) -> None
 @jit.kernel
 def _sweep(
     issues: Annotated[jit.Structs, ISSUE],
-    sites: Annotated[jit.Structs, SITE],
     simds: Annotated[jit.Structs, _SIMD],
-    lanes: Annotated[jit.Structs, _LANE],
     uses: Annotated[jit.Structs, USE],
 ) -> None:
     for index in range(len(issues)):
         issue = issues[index]
-        simd, lane = simds[issue.lane // SLOTS], lanes[issue.lane]
-        base, bit = issue.lane // SLOTS * SLOTS, 1 << issue.lane % SLOTS
+        prefetch_after(issue)
+        simd, bit = simds[issue.simd], 1 << int(issue.slot)
+        slots = simd.slots
+        lane = slots[issue.slot]
         lane.end = issue.time if issue.site == ENDS else min(lane.end, issue.time)
         if issue.site == ENDS and not lane.is_first:
             simd.issuing |= bit  # The rest of a wave's life belongs to its last instruction.
 
         while simd.issuing:
-            earliest, others = trailing_zeros(simd.issuing), simd.issuing
+            earliest, others = trailing_zeros(simd.issuing), simd.issuing & simd.issuing - 1
             while others:
                 slot, others = trailing_zeros(others), others & others - 1
-                if lanes[base + slot].end < lanes[base + earliest].end:
+                if slots[slot].end < slots[earliest].end:
                     earliest = slot
-            ending = lanes[base + earliest]
+            ending = slots[earliest]
             if ending.end > issue.time:
                 break
             _advance(simd, ending.end)
-            _end(simd, ending, sites[ending.site].work, uses[ending.site])
+            _end(simd, ending, uses[unsigned(ending.site)])
             simd.issuing ^= 1 << earliest
 
         _advance(simd, issue.time)
-        if issue.site == BEGINS:
-            simd.waves += 1
-            lane.since, lane.is_first = simd.meter, True
-        elif issue.site == ENDS:
-            simd.waves -= 1
-        else:
-            _issue(simd, lane, issue, sites[issue.site].work, uses[issue.site])
+        if issue.site >= 0:
+            _issue(simd, lane, issue, uses[unsigned(issue.site)])
             simd.issuing |= bit
+            continue
+        simd.waves += 1 if issue.site == BEGINS else -1
+        simd.part = 1 / simd.waves if simd.waves else 0.0
+        if issue.site == BEGINS:
+            lane.since, lane.is_first = simd.meter, True

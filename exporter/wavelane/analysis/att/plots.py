@@ -1,16 +1,17 @@
 """Occupancy and pipe use of a traced unit, as means over equal stretches of time."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wavelane import jit
-from wavelane.analysis.att.sites import Sites
-from wavelane.analysis.att.stretches import SIMDS, SLOTS, awaited
+from wavelane.analysis.att.issues import ISSUE
+from wavelane.analysis.att.stretches import SIMDS, awaited
 from wavelane.capture.att.trace import Engine
+from wavelane.intrinsics import prefetch_after, unsigned
 from wavelane.isa.semantics.work import PIPES
-from wavelane.model import Ints
+from wavelane.model import IntGrid, Ints
 
 _BINS = 160
 _LEAST_CYCLES = 32
@@ -24,20 +25,20 @@ class Plot:
         self.start, end = engine.span_of(shown)
         span = end - self.start
         self.width = max(-(-span // _BINS), _LEAST_CYCLES)
-        self._busy = np.zeros((SIMDS, PIPES, max(-(-span // self.width), 1)), np.int64)
+        self._busy = np.zeros((max(-(-span // self.width), 1), SIMDS, PIPES), np.int64)
 
-    def add(self, issues: NDArray[Any], sites: Sites) -> None:
-        _spread(issues, sites.table, self.start, self.width, self._busy)
+    def add(self, issues: NDArray[Any]) -> None:
+        _spread(issues, self.start, self.width, self._busy.reshape(len(self._busy), -1))
 
     @property
     def pipes(self) -> NDArray[np.float64]:
         """Per pipe and bin, the busy fraction of the SIMDs that ran anything."""
-        simds = max(int(self._busy.any(axis=(1, 2)).sum()), 1)
-        return np.asarray(self._busy.sum(axis=0) / (simds * self.width))
+        simds = max(int(self._busy.any(axis=(0, 2)).sum()), 1)
+        return np.asarray(self._busy.sum(axis=1).T / (simds * self.width))
 
     @property
     def waves(self) -> NDArray[np.float64]:
-        edges = self.width * np.arange(self._busy.shape[2] + 1)
+        edges = self.width * np.arange(len(self._busy) + 1)
         begun, ended = (_cycles_since(t - self.start, edges) for t in (self._begin, self._end))
         return np.asarray(np.diff(begun - ended) / self.width)
 
@@ -50,14 +51,18 @@ def _cycles_since(times: Ints, edges: Ints) -> Ints:
 
 
 @jit.kernel
-def _spread(issues: NDArray[Any], sites: NDArray[Any], origin: int, width: int, busy: Ints) -> None:
+def _spread(issues: Annotated[jit.Structs, ISSUE], origin: int, width: int, busy: IntGrid) -> None:
     column = 0
     for index in range(len(issues)):
         issue = issues[index]
-        start, end = max(issue.start - origin, 0), issue.start + issue.busy - origin
+        prefetch_after(issue)
+        start = issue.time + issue.queued - origin
+        start, end = max(start, 0), start + issue.busy
         if not column * width <= start < (column + 1) * width:
             column = start // width
-        while start < end and column < busy.shape[2]:
+        while start < end and column < len(busy):
             edge = min((column + 1) * width, end)
-            busy[issue.lane // SLOTS, sites[issue.site].work, column] += edge - start
-            start, column = edge, column + (edge < end)
+            busy[unsigned(column), unsigned(issue.simd * PIPES + issue.work)] += edge - start
+            if edge == end:
+                break
+            start, column = edge, column + 1

@@ -11,14 +11,16 @@ from wavelane.analysis.att import hotspots, pipes
 from wavelane.analysis.att.barriers import REASONS, Meetings
 from wavelane.analysis.att.driver import Driver, Results
 from wavelane.analysis.att.in_flight import InFlight
-from wavelane.analysis.att.launch import launches_of
+from wavelane.analysis.att.launch import launches_of, parts_of
 from wavelane.analysis.att.loops import Typical
 from wavelane.analysis.att.plots import Plot
 from wavelane.analysis.att.regions import MarkerCosts
 from wavelane.analysis.att.selection import PART_OF_SIMD, has_whole_simds, note_once
-from wavelane.analysis.att.sites import Sites
-from wavelane.analysis.att.workgroups import find_workgroups
+from wavelane.analysis.att.sites import sites_of
+from wavelane.analysis.att.waits import summed
+from wavelane.analysis.att.workgroups import find_workgroups, traced_workgroups
 from wavelane.analysis.tally import Distribution, Tally
+from wavelane.capture.att.scope import FOREVER
 from wavelane.capture.att.trace import Dispatch, Engine
 from wavelane.model import Ints, ints
 from wavelane.sqtt.decode import Batch
@@ -58,17 +60,19 @@ class _Tallies:
 
 
 class EngineProfile(_Tallies):
-    """Takes the batches of one engine, if it has instructions. Engines share only `sites`."""
+    """Takes the batches of one engine, if it has instructions. Engines share only their sites."""
 
-    def __init__(self, sites: Sites, engine: Engine) -> None:
+    def __init__(self, engine: Engine) -> None:
         super().__init__()
+        sites = sites_of(engine.dispatch)
         self.engine, self._sites = engine, sites
         self.hotspots, self.pipes = hotspots.Hotspots(sites), pipes.Pipes(sites)
         self.regions, self.plot = MarkerCosts(engine), Plot(engine)
         self.in_flight = InFlight(sites, engine)
-        groups = self._groups = find_workgroups(engine.survey)
-        self._driver = Driver(sites, engine, groups) if engine.survey.has_instructions else None
+        self._driver = Driver(engine) if engine.survey.has_instructions else None
 
+        groups = find_workgroups(engine.survey)
+        self.launch_parts = list(parts_of(engine, groups))
         counted = groups.is_whole & (np.bincount(groups.of_stay, engine.chosen_stays) > 0)
         stays = {name: it[groups.first_stay[counted]] for name, it in engine.survey.stays.items()}
         kernels = sites.kernel_numbers(engine.kernel_names(stays))
@@ -78,8 +82,10 @@ class EngineProfile(_Tallies):
         if self._driver:
             self._add(self._driver.add(batch))
 
-    def finish(self) -> None:
+    def finish(self, until: int = FOREVER) -> None:
+        """Take no more batches. `until` is the first cycle of those that are left out."""
         if self._driver:
+            self.in_flight.until = until
             self._add(self._driver.finish())
             if not has_whole_simds(self.engine):
                 note_once(self.engine, PART_OF_SIMD)
@@ -89,17 +95,15 @@ class EngineProfile(_Tallies):
         stretches, laps, meetings, waits, issues = results
         assert issues is not None
         self.waves.add(stretches.rows["kernel"][stretches.rows["is_last"] == 1], 0)
-        self.regions.add(stretches, self.hotspots.add(stretches, self.engine.att))
-        self._add_links(waits.links)
+        costs = self.hotspots.add(stretches, self.engine.att, bool(self.regions.totals))
+        self.regions.add(stretches, costs)
+        sums = summed(waits.links, len(self._sites))
+        self.links.add(*(sums[name] for name in ("wait_site", "site", "cycles", "charges", "lead")))
         self.in_flight.add(stretches, waits.links)
         self._add_laps(laps)
         self._add_meetings(meetings)
         self.pipes.add(issues)
-        self.plot.add(issues, self._sites)
-
-    def _add_links(self, links: NDArray[Any]) -> None:
-        charged, lead = links["is_charged"], links["lead"] * links["is_charged"]
-        self.links.add(links["wait_site"], links["site"], links["cycles"], charged, lead)
+        self.plot.add(issues)
 
     def _add_laps(self, laps: NDArray[Any]) -> None:
         whole = laps["is_broken"] == 0
@@ -115,7 +119,8 @@ class EngineProfile(_Tallies):
         cycles = arrivals["time"][last] - arrivals["time"][early]
         cause = ints(meetings.culprit) * len(REASONS) + meetings.reason
         self.blame.culprits.add(site, cause[meeting], cycles)
-        self.blame.ranks.add(site, ints(self._groups.rank_of_stay[arrivals["stay"][last]]), cycles)
+        ranks = traced_workgroups(self.engine.survey).rank_of_stay
+        self.blame.ranks.add(site, ranks[arrivals["stay"][last]], cycles)
         met = np.concatenate((early, meetings.last))
         spent = arrivals["release"][met] - arrivals["time"][met]
         self.blame.judged.add(arrivals["site"][met], 0, spent)
@@ -124,9 +129,11 @@ class EngineProfile(_Tallies):
 class Profile(_Tallies):
     """All that is known of one dispatch. `parts` are finished, and in the order of the engines."""
 
-    def __init__(self, dispatch: Dispatch, sites: Sites, parts: Sequence[EngineProfile]) -> None:
+    def __init__(self, dispatch: Dispatch, parts: Sequence[EngineProfile]) -> None:
         super().__init__()
-        self.dispatch, self.sites, self.launches = dispatch, sites, launches_of(dispatch)
+        sites = sites_of(dispatch)
+        self.dispatch, self.sites = dispatch, sites
+        self.launches = launches_of(dispatch, (it for part in parts for it in part.launch_parts))
         self.counts, self.use = (
             jit.structs(len(sites), it) for it in (hotspots.HOTSPOT, pipes.USE)
         )

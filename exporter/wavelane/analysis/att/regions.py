@@ -38,7 +38,7 @@ class MarkerCosts:
             self._sums[-1][0] += count
 
     def add(self, stretches: Stretches, costs: NDArray[Any]) -> None:
-        if not self._sums:
+        if not self.totals:
             return
         rows, records = stretches
         keys = np.repeat(rows["stay"], rows["stop"] - rows["first"]) << _TIME_BITS | records["time"]

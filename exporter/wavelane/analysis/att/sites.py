@@ -5,6 +5,8 @@ category, so that a capture without its code still adds up.
 """
 
 import functools
+import threading
+import weakref
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from wavelane.analysis.att.flow import NO_LOOP, can_leave, find_loops
 from wavelane.capture.att.trace import UNKNOWN_KERNEL, Dispatch
 from wavelane.isa.semantics import Semantics, describe
 from wavelane.isa.semantics.counters import UNORDERED, Queue, Stores
+from wavelane.isa.semantics.volume import lane_bytes
 from wavelane.isa.semantics.work import Work
 from wavelane.model import Coded, Ints, ints
 from wavelane.sqtt.records import Category
@@ -34,6 +37,7 @@ SITE = jit.struct(
     may_end=np.bool_,
     stores=np.int8,
     matrix_cycles=np.int16,
+    load_bytes=np.int16,
     joins=np.int16,
     drains=np.int16,
     limits=(np.int8, len(Queue)),
@@ -41,7 +45,8 @@ SITE = jit.struct(
 """`loop` is the innermost one. `joins` and `drains` have a bit per `Queue`. `barrier` has the bits
 `ARRIVES` and `IS_RELEASED`: gfx12 has an instruction for each. `may_meet` is false in a function
 that has no barrier and no way into another function. `needs_memory` is for vector memory
-instructions and the waits for them. `stores` is a `Stores`."""
+instructions and the waits for them. `stores` is a `Stores`. `load_bytes` are of one lane, from
+vector memory."""
 
 LOOP = jit.struct("header depth last function")
 """`header` is a site. The loops inside this one are numbered from it up to `last`."""
@@ -75,7 +80,7 @@ class Sites:
         self.first_placed = CATEGORIES * len(self.kernels)
         """The site of the program's instruction 0."""
         self._target = dispatch.target
-        self._functions = 0
+        self._functions, self._growing = 0, threading.Lock()
         self.loops = jit.structs(0, LOOP)
         self.table = jit.structs(self.first_placed, SITE)
         self.table["loop"], self.table["function"] = NO_LOOP, NO_FUNCTION
@@ -108,6 +113,10 @@ class Sites:
 
     def grow(self) -> None:
         """Take in the functions that the program has loaded since the last call."""
+        with self._growing:
+            self._add_functions()
+
+    def _add_functions(self) -> None:
         for first, function in self.program.functions[self._functions :]:
             code = [describe(it, self.program.generation, self._target) for it in function.texts]
             sites = (_site(it, self.program.generation, self._target) for it in function.texts)
@@ -135,6 +144,14 @@ class Sites:
         return per_site
 
 
+_OF_DISPATCH = weakref.WeakKeyDictionary[Dispatch, Sites]()
+
+
+def sites_of(dispatch: Dispatch) -> Sites:
+    """All analyses of a dispatch share them, on any thread."""
+    return _OF_DISPATCH.get(dispatch) or _OF_DISPATCH.setdefault(dispatch, Sites(dispatch))
+
+
 @functools.lru_cache(maxsize=1 << 16)
 def _site(text: str, generation: int, target: str | None) -> tuple[Any, ...]:
     it = describe(text, generation, target)
@@ -143,4 +160,8 @@ def _site(text: str, generation: int, target: str | None) -> tuple[Any, ...]:
     joins, drains = (sum(1 << queue for queue in queues) for queues in (it.joins, drained))
     allowed = [min(it.limits.get(queue, 0), 127) for queue in Queue]
     memory = it.work is Work.MEMORY or it.awaits_memory, it.ends_wave, it.stores
-    return 0, 0, False, it.work, barrier, False, *memory, it.matrix_cycles, joins, drains, allowed
+    sizes = (
+        it.matrix_cycles,
+        lane_bytes(text) if it.work is Work.MEMORY and not it.writes_only else 0,
+    )
+    return 0, 0, False, it.work, barrier, False, *memory, *sizes, joins, drains, allowed

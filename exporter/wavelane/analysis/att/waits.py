@@ -13,9 +13,16 @@ from wavelane.isa.semantics.counters import Queue
 from wavelane.model import Ints, ints
 from wavelane.sqtt.lanes import RECORD
 
-LINK = jit.struct("wait wait_site site number queue lead cycles is_charged")
-"""`wait` is a row of the batch and `number` that of the operation. `lead` is the cycles from the
-operation's issue to the start of the wait. The one link that `is_charged` has the wait's cycles."""
+LINK = jit.struct(
+    **dict.fromkeys(["wait", "wait_site", "site"], np.int32),
+    queue=np.int16,
+    is_charged=np.bool_,
+    **dict.fromkeys(["number", "issued", "lead", "cycles"], np.int64),
+)
+"""`wait` is a row of the batch and `number` that of the operation. The wait starts `lead` cycles
+after that was `issued`, and lasts `cycles`. Of its links, one `is_charged` with those."""
+SUM = jit.struct("wait_site site cycles charges lead")
+"""Of some links between two sites. Only those that are charged count."""
 
 _DEPTH = 256
 """No counter holds this many, so an older operation has returned without a wait."""
@@ -38,17 +45,56 @@ class Waits:
     """Follows the waves of one engine."""
 
     def __init__(self, sites: Sites) -> None:
-        self._sites, self._numbered, self._room = sites, 0, jit.RowPool(LINK)
+        self._sites, self._numbered = sites, 0
+        self._links, self._joined = jit.RowPool(LINK), jit.RowPool(np.dtype(np.int64))
         self._queues = jit.sparse_structs(LANES * len(Queue), _QUEUE)
 
     def add(self, stretches: Stretches) -> Linked:
-        held = int((self._queues["top"] - self._queues["first"]).sum())
-        joined = np.empty(2 * len(stretches.records), np.int64)
-        links, first = self._room(held + len(joined)), self._numbered
+        joined, first = self._joined(2 * len(stretches.records)), self._numbered
+        links = self._links(min(first, len(self._queues) * _DEPTH) + len(joined))
         tables = (self._sites.table, ints(_TYPICAL_CYCLES), self._queues)
         linked, added = _link(*stretches, *tables, first, links, joined)
         self._numbered += added
         return Linked(links[:linked], joined[:added], first)
+
+
+def summed(links: NDArray[Any], sites: int) -> NDArray[Any]:
+    """Far fewer rows with the same sums, since an operation mostly has the same wait."""
+    sums = np.empty(len(links), SUM)
+    return sums[: _sum(links, np.full(sites, -1), sums)]
+
+
+@jit.kernel
+def _sum(
+    links: Annotated[jit.Structs, LINK], row_of_site: Ints, sums: Annotated[jit.Structs, SUM]
+) -> int:
+    count = 0
+    for index in range(len(links)):
+        link = links[index]
+        if row_of_site[link.site] < 0 or sums[row_of_site[link.site]].wait_site != link.wait_site:
+            new, row_of_site[link.site], count = sums[count], count, count + 1
+            new.wait_site, new.site = link.wait_site, link.site
+            new.cycles = new.charges = new.lead = 0
+        if link.is_charged:
+            total = sums[row_of_site[link.site]]
+            total.cycles += link.cycles
+            total.charges += 1
+            total.lead += link.lead
+    return count
+
+
+@jit.inline
+def _next_counted(
+    stretch: jit.Struct, records: NDArray[Any], sites: NDArray[Any], index: int
+) -> int:
+    """The first record from `index` on that joins a queue or drains one."""
+    while index < stretch.stop:
+        record = records[unsigned(index)]
+        prefetch_after(record)
+        if sites[site_of(stretch, record)].joins | sites[site_of(stretch, record)].drains:
+            break
+        index += 1
+    return index
 
 
 @jit.kernel
@@ -71,33 +117,38 @@ def _link(
         if stretch.is_first:
             for kind in range(len(typical_cycles)):
                 queues[base + kind].first = queues[base + kind].top
-        for index in range(stretch.first, stretch.stop):
+        index = stretch.first - 1
+        while True:
+            index = _next_counted(stretch, records, sites, index + 1)
+            if index == stretch.stop:
+                break
             record = records[unsigned(index)]
-            prefetch_after(record)
             at = site_of(stretch, record)
             site = sites[at]
             joins, drains, charged, least_age = site.joins, site.drains, -1, 0.0
             while joins:
-                queue = queues[base + trailing_zeros(joins)]
-                operation = queue.operations[queue.top % _DEPTH]
+                queue = queues[unsigned(base + trailing_zeros(joins))]
+                operation = queue.operations[unsigned(queue.top) % _DEPTH]
                 operation.site, operation.number = at, first_number + added
-                operation.issued, joined[added] = record.time + record.stall, index
+                operation.issued, joined[unsigned(added)] = record.time + record.stall, index
                 queue.top += 1
                 queue.first = max(queue.first, queue.top - _DEPTH)
                 joins, added = joins & joins - 1, added + 1
             while drains:
                 kind = trailing_zeros(drains)
-                queue, drains = queues[base + kind], drains & drains - 1
+                queue, drains = queues[unsigned(base + kind)], drains & drains - 1
                 while queue.top - queue.first > site.limits[kind]:
-                    operation, link = queue.operations[queue.first % _DEPTH], links[linked]
+                    operation = queue.operations[unsigned(queue.first) % _DEPTH]
+                    link = links[unsigned(linked)]
                     link.wait, link.wait_site, link.queue = index, at, kind
                     link.site, link.number = operation.site, operation.number
-                    link.lead, link.cycles, link.is_charged = record.time - operation.issued, 0, 0
+                    link.issued, link.lead = operation.issued, record.time - operation.issued
+                    link.cycles, link.is_charged = record.duration, False
                     age = (link.lead + record.duration) / typical_cycles[kind]
                     if charged < 0 or age <= least_age:
                         charged, least_age = linked, age
                     queue.first += 1
                     linked += 1
             if charged >= 0:
-                links[charged].cycles, links[charged].is_charged = record.duration, 1
+                links[charged].is_charged = True
     return linked, added

@@ -4,6 +4,7 @@ The waves of a workgroup start one after the other on one compute unit, and the 
 how many they are. gfx9 adds a 3-bit id. Without the record, a pause between two starts has to do.
 """
 
+import weakref
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,16 @@ class Workgroups(NamedTuple):
     waves: Ints
     cycles: Ints
     is_whole: Flags
+
+
+_OF_SURVEY = weakref.WeakKeyDictionary[Survey, Workgroups]()
+
+
+def traced_workgroups(survey: Survey) -> Workgroups:
+    """Those of the traced unit, which every part of a trace and the report need."""
+    if survey not in _OF_SURVEY:
+        _OF_SURVEY[survey] = find_workgroups(survey, traced_only=True)
+    return _OF_SURVEY[survey]
 
 
 def find_workgroups(survey: Survey, *, traced_only: bool = False) -> Workgroups:

@@ -29,8 +29,9 @@ def to_costliest_waits(waits: Linked, att: int, records: int) -> NDArray[Any]:
     """The longest waits of a batch each get one, from the operation on which they ended."""
     links, joined, first = waits
     cycles, most = links["cycles"], max(records // _RECORDS_PER_ARROW, _FEWEST_ARROWS)
-    rows = np.flatnonzero(cycles > BLOCKED_CYCLES)
-    rows = rows[links["number"][rows] >= first]  # An earlier batch is drawn already.
+    rows = np.flatnonzero(links["is_charged"].copy())
+    # The operations of an earlier batch are drawn already.
+    rows = rows[(cycles[rows] > BLOCKED_CYCLES) & (links["number"][rows] >= first)]
     if len(rows) > most:  # Of equal waits the earlier one wins, so that the choice is fixed.
         rows = rows[np.argpartition(rows - cycles[rows] * len(links), most)[:most]]
     numbers = links["number"][rows]

@@ -10,9 +10,8 @@ from wavelane.analysis.att.driver import Driver, Results
 from wavelane.analysis.att.in_flight import InFlight
 from wavelane.analysis.att.loops import Typical, main_loop
 from wavelane.analysis.att.selection import PART_OF_SIMD, has_whole_simds, note_once
-from wavelane.analysis.att.sites import Sites
+from wavelane.analysis.att.sites import sites_of
 from wavelane.analysis.att.stretches import SLOTS
-from wavelane.analysis.att.workgroups import find_workgroups
 from wavelane.capture.att.scope import FOREVER
 from wavelane.capture.att.trace import Engine
 from wavelane.isa.semantics.work import PIPES, Work
@@ -39,18 +38,13 @@ class Overlay:
 
     def __init__(self, sink: Sink, tracks: FlatTracks, engine: Engine, detailed: bool) -> None:
         self._sink, self._engine, self._detailed = sink, engine, detailed
-        self._rows, self._sites = Rows(sink, tracks, engine), Sites(engine.dispatch)
+        self._rows, self._sites = Rows(sink, tracks, engine), sites_of(engine.dispatch)
         self._least_records = 1 if detailed else _RECORDS_PER_SLICE
         self._typical, self._records = Typical(), 0
         self._in_flight = InFlight(self._sites, engine)
         self.loop_spans: dict[int, tuple[int, int]] = {}
-        self._driver = Driver(
-            self._sites,
-            engine,
-            find_workgroups(engine.survey, traced_only=True),
-            least_records=self._least_records,
-            issues=detailed and has_whole_simds(engine),
-        )
+        has_pipes = detailed and has_whole_simds(engine)
+        self._driver = Driver(engine, least_records=self._least_records, issues=has_pipes)
 
     def add(self, batch: Batch) -> NDArray[Any]:
         """Draw what a batch adds, and return the ends of its arrows for `slices.lay_out`."""
@@ -161,9 +155,9 @@ class Overlay:
     def _draw_pipes(self, issues: NDArray[Any]) -> None:
         """Uses of a pipe with no gap between them are one slice, so what shows is the bubbles."""
         issues = issues[issues["busy"] > 0]
-        pipe = ints(issues["lane"]) // SLOTS * PIPES + self._sites.table["work"][issues["site"]]
+        pipe = ints(issues["simd"]) * PIPES + issues["work"]
         order = np.argsort(pipe.astype(np.uint8), kind="stable")
-        pipe, start = pipe[order], issues["start"][order]
+        pipe, start = pipe[order], (issues["time"] + issues["queued"])[order]
         end = start + issues["busy"][order]
         is_new = (np.diff(pipe, prepend=-1) != 0) | (start != np.roll(end, 1))
         edges = np.append(np.flatnonzero(is_new), len(pipe))

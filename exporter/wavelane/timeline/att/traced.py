@@ -158,7 +158,9 @@ class TracedUnit:
         track, start, end, depth, label = columns
         key, value = canvas["key"][:entries], canvas["value"][:entries]
         annotations = Annotations(_KEYS, canvas["first_entry"][: rows + 1], key, value)
-        self._sink.add_regions(Regions(track, start, end, depth, label, annotations, leaves[:packed]))
+        self._sink.add_regions(
+            Regions(track, start, end, depth, label, annotations, leaves[:packed])
+        )
 
     def _wave_labels(self, batch: Batch) -> Ints:
         engine, waves = self._engine, batch.waves
