@@ -24,15 +24,18 @@ The rest are parts of SIMD cycles: all its `time`, that with the matrix pipe idl
 every pipe idle, which is `lost` before the wave's first instruction, between two, or in one."""
 
 # The sets of pipes whose busy cycles are counted: each tier alone, then from the top tier down.
-_MATRIX, _VALU, _MEMORY, _SCALAR, _DOWN_TO_VALU, _DOWN_TO_MEMORY, _ANY = range(7)
-_OWN = np.array([_MATRIX, _VALU, _MEMORY, _MEMORY, _SCALAR])
-_HIGHER = np.array([_VALU, _MATRIX, _DOWN_TO_VALU, _DOWN_TO_VALU, _DOWN_TO_MEMORY])
+_MATRIX, _VALU, _MEMORY, _SCALAR, _DOWN_TO_VALU, _DOWN_TO_MEMORY, _ANY, _NONE = range(8)
+# By `Work`: the pipes of its own tier, and those of all higher ones.
+_OWN = np.array([_MATRIX, _VALU, _MEMORY, _MEMORY, _SCALAR, *[_NONE] * (len(Work) - PIPES)])
+_HIGHER = np.array(
+    [_NONE, _MATRIX, _DOWN_TO_VALU, _DOWN_TO_VALU, _DOWN_TO_MEMORY, *[_ANY] * (len(Work) - PIPES)]
+)
 
 _METER = jit.struct(
-    "now", busy=(np.int64, _ANY + 1), time=np.float64, bubble=np.float64, lost=np.float64
+    "now", busy=(np.int64, _NONE + 1), time=np.float64, bubble=np.float64, lost=np.float64
 )
 """Running totals of a SIMD. The difference of two readings is what lay between them."""
-_LANE = jit.struct("site work end behind_own behind_higher is_first", since=_METER)
+_LANE = jit.struct("site work end hidden is_first", since=_METER)
 _SIMD = jit.struct(
     "waves issuing", part=np.float64, meter=_METER, free_at=(np.int64, PIPES), slots=(_LANE, SLOTS)
 )
@@ -78,27 +81,6 @@ def _advance(simd: jit.Struct, time: int) -> None:
 
 
 @jit.inline
-def _read(meter: jit.Struct, reading: jit.Struct) -> None:
-    """Copy it word by word. A wider load would have to wait for the stores just before it."""
-    reading.now, reading.time = meter.now, meter.time
-    reading.bubble, reading.lost = meter.bubble, meter.lost
-    for pipes in range(_ANY + 1):
-        reading.busy[pipes] = meter.busy[pipes]
-
-
-@jit.inline
-def _charge(simd: jit.Struct, lane: jit.Struct, use: jit.Struct) -> float:
-    """Give a site all since the lane's last reading, but for the lost cycles, which it returns."""
-    meter, since = simd.meter, lane.since
-    lost = meter.lost - since.lost
-    use.cycles += meter.now - since.now
-    use.time += meter.time - since.time
-    use.bubble += meter.bubble - since.bubble
-    _read(meter, since)
-    return float(lost)
-
-
-@jit.inline
 def _covered(simd: jit.Struct, lane: jit.Struct, pipes: int) -> int:
     return int(simd.meter.busy[unsigned(pipes)] - lane.since.busy[unsigned(pipes)])
 
@@ -107,15 +89,16 @@ def _covered(simd: jit.Struct, lane: jit.Struct, pipes: int) -> int:
 def _issue(simd: jit.Struct, lane: jit.Struct, issue: jit.Struct, use: jit.Struct) -> None:
     """Account for the idle and stall cycles before an instruction."""
     waited, work = simd.meter.now - lane.since.now, issue.work
-    lane.behind_own = _covered(simd, lane, _OWN[work]) if work < PIPES else 0
-    lane.behind_higher = _covered(simd, lane, _HIGHER[work] if work < PIPES else _ANY)
-    lost = _charge(simd, lane, use)
-    stalled = lost * min(issue.stall, waited) / max(waited, 1) if issue.stall else 0.0
-    use.lost_stall += stalled
-    if lane.is_first:
-        use.lost_launch += lost - stalled
-    else:
-        use.lost_idle += lost - stalled
+    lane.hidden = _covered(simd, lane, _OWN[work])
+    if work == Work.MATRIX:  # Only a higher tier can hide the issue itself, and this is the top.
+        lane.hidden = max(lane.hidden, _covered(simd, lane, _VALU))
+    if simd.meter.lost != lane.since.lost:
+        idle = (simd.meter.lost - lane.since.lost) * (1 - min(issue.stall, waited) / waited)
+        lane.since.lost += idle
+        if lane.is_first:
+            use.lost_launch += idle
+        else:
+            use.lost_idle += idle
     lane.site, lane.work = issue.site, work
     lane.end, lane.is_first = simd.meter.now + issue.cycles, False
     if issue.busy:
@@ -125,13 +108,24 @@ def _issue(simd: jit.Struct, lane: jit.Struct, issue: jit.Struct, use: jit.Struc
 
 @jit.inline
 def _end(simd: jit.Struct, lane: jit.Struct, use: jit.Struct) -> None:
-    """Account for the cycles of the issue itself, which only a higher tier can hide."""
-    work = unsigned(lane.work)
-    if work != Work.MATRIX:
-        lane.behind_higher += _covered(simd, lane, _HIGHER[work] if work < PIPES else _ANY)
-    use.hidden += max(lane.behind_own, lane.behind_higher)
-    use.lost_stall += _charge(simd, lane, use)
-    lane.behind_own = lane.behind_higher = 0
+    """Give an instruction's site all the rest since the one before it ended."""
+    meter, since = simd.meter, lane.since
+    behind_higher = _covered(simd, lane, _HIGHER[unsigned(lane.work)])
+    use.hidden += max(lane.hidden, behind_higher)
+    use.cycles += meter.now - since.now
+    use.time += meter.time - since.time
+    use.bubble += meter.bubble - since.bubble
+    use.lost_stall += meter.lost - since.lost
+    lane.hidden = 0
+    # Word by word, since a wider load would have to wait for the stores just before it.
+    since.now, since.time, since.bubble, since.lost = (
+        meter.now,
+        meter.time,
+        meter.bubble,
+        meter.lost,
+    )
+    for pipes in range(_NONE):
+        since.busy[pipes] = meter.busy[pipes]
 
 
 @jit.kernel

@@ -9,7 +9,7 @@ from wavelane import jit
 from wavelane.analysis.att.issues import ISSUE
 from wavelane.analysis.att.stretches import SIMDS, awaited
 from wavelane.capture.att.trace import Engine
-from wavelane.intrinsics import prefetch_after, unsigned
+from wavelane.intrinsics import prefetch_after, seldom, unsigned
 from wavelane.isa.semantics.work import PIPES
 from wavelane.model import IntGrid, Ints
 
@@ -52,17 +52,16 @@ def _cycles_since(times: Ints, edges: Ints) -> Ints:
 
 @jit.kernel
 def _spread(issues: Annotated[jit.Structs, ISSUE], origin: int, width: int, busy: IntGrid) -> None:
-    column = 0
+    column, edge = 0, width  # The bin that was used last, and its end.
     for index in range(len(issues)):
         issue = issues[index]
         prefetch_after(issue)
-        start = issue.time + issue.queued - origin
-        start, end = max(start, 0), start + issue.busy
-        if not column * width <= start < (column + 1) * width:
-            column = start // width
-        while start < end and column < len(busy):
-            edge = min((column + 1) * width, end)
-            busy[unsigned(column), unsigned(issue.simd * PIPES + issue.work)] += edge - start
-            if edge == end:
-                break
-            start, column = edge, column + 1
+        start, pipe = issue.time + issue.queued - origin, issue.simd * PIPES + issue.work
+        end = start + issue.busy
+        if issue.busy and edge - width <= start and end <= edge:
+            busy[unsigned(column), unsigned(pipe)] += issue.busy
+        elif issue.busy:
+            seldom()
+            for column in range(max(start, 0) // width, min((end - 1) // width + 1, len(busy))):
+                edge = (column + 1) * width
+                busy[column, pipe] += min(end, edge) - max(start, edge - width)
