@@ -3,7 +3,6 @@
 Waves arrive in pieces, so an instruction is held until every other wave has been heard up to it.
 """
 
-import bisect
 from typing import Annotated, Any
 
 import numpy as np
@@ -25,7 +24,7 @@ from wavelane.capture.att.trace import Engine
 from wavelane.diagnostics import Problem
 from wavelane.intrinsics import copy_record, prefetch_after, unsigned
 from wavelane.isa.semantics.work import PIPES, Work
-from wavelane.model import IntGrid, Ints
+from wavelane.model import IntGrid, Ints, ints
 from wavelane.sqtt.lanes import RECORD
 
 MAX_HELD = 1 << 20
@@ -55,7 +54,7 @@ class Issues:
         self._sites, self._engine = sites, engine
         self._heard_until = np.where(awaited(engine), engine.survey.stays["begin"], _NEVER)
         self._held, self._forced_until = jit.structs(0, ISSUE), 0
-        self._room, self._keys = jit.RowPool(ISSUE), jit.RowPool(np.dtype(np.int64))
+        self._room = jit.RowPool(ISSUE)
         self._clocks, self._free_at = np.zeros(LANES, np.int64), np.zeros((SIMDS, PIPES), np.int64)
 
     def add(self, stretches: Stretches) -> NDArray[Any]:
@@ -63,35 +62,29 @@ class Issues:
         rows, held = stretches.rows, len(self._held)
         issues = self._room(held + len(stretches.records) + 2 * len(rows))
         jit.as_bytes(issues)[:held] = jit.as_bytes(self._held)
-        added, earliest = _list(*stretches, self._sites.table, self._clocks, issues[held:])
+        ends = np.full(len(rows) + 1, held)
+        earliest = _list(*stretches, self._sites.table, self._clocks, issues, ends)
         if earliest < self._forced_until:
             self._engine.diagnostics.add(OUT_OF_WINDOW, self._engine.name)
-
-        issues = self._sorted(issues[: held + added])
         rows = rows[rows["stay"] != NO_STAY]
         self._heard_until[rows["stay"]] = np.where(rows["is_last"], _NEVER, rows["next_time"])
-        due = bisect.bisect_left(issues["time"], self._heard_until.min(initial=_NEVER))
-        if len(issues) - due > MAX_HELD:
-            due = len(issues) - MAX_HELD
-            self._forced_until = int(issues["time"][due - 1])
-        self._held = issues[due:]
-        _occupy(issues[:due], self._free_at)
-        return issues[:due]
+        return self._due(issues[: ends[-1]], ends, int(self._heard_until.min(initial=_NEVER)))
 
     def finish(self) -> NDArray[Any]:
-        _occupy(self._held, self._free_at)
-        return self._held
+        return self._due(self._held, ints([]), _NEVER)
 
-    def _sorted(self, issues: NDArray[Any]) -> NDArray[Any]:
-        """By time, and stably. NumPy sorts plain integers many times faster than it finds an
-        order, so each time takes its row along in its low bits."""
-        keys, row_bits = self._keys(len(issues)), len(issues).bit_length()
-        if _make_keys(issues, row_bits, keys):
-            keys.sort()
-        else:
-            keys[:] = np.argsort(issues["time"], kind="stable")
-        _take(issues, keys, row_bits, in_order := self._room(len(issues)))
-        return in_order
+    def _due(self, issues: NDArray[Any], ends: Ints, heard_until: int) -> NDArray[Any]:
+        """Merge `issues`, which rise from each of `ends` to the next, and hold the late ones."""
+        time, ends = issues["time"], ends[(ends > 0) & (ends < len(issues))]
+        runs = np.unique([0, *ends[time[ends] < time[ends - 1]], len(issues)])
+        tree = np.full(2 << max(len(runs) - 2, 0).bit_length(), _NEVER)
+        merged, forced = self._room(len(issues)), len(issues) - MAX_HELD
+        limits = heard_until, forced, self._free_at
+        due = _merge(issues, runs[:-1].copy(), runs[1:], tree, *limits, merged)
+        if due and merged["time"][due - 1] >= heard_until:
+            self._forced_until = int(merged["time"][due - 1])
+        self._held = merged[due:]
+        return merged[:due]
 
 
 @jit.inline
@@ -109,11 +102,15 @@ def _list(
     sites: Annotated[jit.Structs, SITE],
     clocks: Ints,
     issues: Annotated[jit.Structs, ISSUE],
-) -> tuple[int, int]:
-    """Return their number and the earliest time. A lane's times never fall."""
-    count, earliest = 0, _NEVER
+    ends: Ints,
+) -> int:
+    """Append issues from row `ends[0]` on, and note where those of each stretch end.
+
+    A lane's times never fall. Return the earliest of all.
+    """
+    count, earliest = ends[0], _NEVER
     for row in range(len(stretches)):
-        stretch, first = stretches[row], count
+        stretch, first, ends[row + 1] = stretches[row], count, count
         if stretch.is_first and stretch.is_last and stretch.first == stretch.stop:
             continue  # Its SIMD was not traced.
         clock, (simd, slot) = clocks[stretch.lane], divmod(stretch.lane, SLOTS)
@@ -136,44 +133,59 @@ def _list(
         if stretch.is_last:
             clock = max(stretch.end, clock)
             count = _add(issues, count, clock, ENDS, simd, slot)
-        clocks[stretch.lane] = clock
+        clocks[stretch.lane], ends[row + 1] = clock, count
         if count > first:
             earliest = min(earliest, issues[first].time)
-    return count, earliest
+    return earliest
 
 
-@jit.kernel
-def _make_keys(issues: Annotated[jit.Structs, ISSUE], row_bits: int, keys: Ints) -> bool:
-    """False if the times lie too far apart for a key."""
-    distances = 0
-    for row in range(len(issues)):
-        elapsed = issues[row].time - issues[0].time
-        keys[row], distances = elapsed << row_bits | row, distances | abs(elapsed)
-    return distances >> (62 - row_bits) == 0
-
-
-@jit.kernel
-def _take(
-    issues: Annotated[jit.Structs, ISSUE],
-    keys: Ints,
-    row_bits: int,
-    out: Annotated[jit.Structs, ISSUE],
-) -> None:
-    for row in range(len(keys)):
-        issue = issues[unsigned(keys[row] & ((1 << row_bits) - 1))]
-        prefetch_after(issue)
-        copy_record(issue, out[row])
-
-
-@jit.kernel
-def _occupy(issues: Annotated[jit.Structs, ISSUE], free_at: IntGrid) -> None:
+@jit.inline
+def _occupy(issue: jit.Struct, free_at: IntGrid) -> None:
     """Matrix instructions queue up. In the other pipes, uses that overlap run side by side: gfx950
     issues VALU instructions of two waves at once, and end to end those would outlast the kernel."""
-    for index in range(len(issues)):
-        issue = issues[index]
-        prefetch_after(issue)
-        if issue.busy:
-            queued = min(max(free_at[issue.simd, issue.work] - issue.time, 0), _MOST_CYCLES)
-            busy = issue.busy if issue.work == Work.MATRIX else max(issue.busy - queued, 0)
-            issue.queued, issue.busy = queued, busy
-            free_at[issue.simd, issue.work] = issue.time + queued + busy
+    queued = min(max(free_at[issue.simd, issue.work] - issue.time, 0), _MOST_CYCLES)
+    busy = issue.busy if issue.work == Work.MATRIX else max(issue.busy - queued, 0)
+    issue.queued, issue.busy = queued, busy
+    free_at[issue.simd, issue.work] = issue.time + queued + busy
+
+
+@jit.inline
+def _compete(tree: Ints, issues: NDArray[Any], heads: Ints, ends: Ints, run: int) -> int:
+    """Enter a run's next issue, and return the winner. A key is a time above a run's number."""
+    leaves = len(tree) >> 1
+    key = issues[unsigned(heads[run])].time * leaves + run if heads[run] < ends[run] else _NEVER
+    node = unsigned(leaves + run)
+    while node > 1:
+        tree[node] = key
+        key, node = min(key, tree[node ^ 1]), node >> 1
+    return int(key)
+
+
+@jit.kernel
+def _merge(
+    issues: Annotated[jit.Structs, ISSUE],
+    heads: Ints,
+    ends: Ints,
+    tree: Ints,
+    heard_until: int,
+    forced: int,
+    free_at: IntGrid,
+    out: Annotated[jit.Structs, ISSUE],
+) -> int:
+    """Merge sorted runs, stably, through a tournament `tree`. The issues before `heard_until`, and
+    at least the first `forced`, take their pipes. Return their number."""
+    winner = due = 0
+    for run in range(len(heads)):
+        winner = _compete(tree, issues, heads, ends, run)
+    for row in range(len(out)):
+        run = unsigned(winner & (len(tree) >> 1) - 1)
+        source, issue = issues[unsigned(heads[run])], out[row]
+        prefetch_after(source)
+        heads[run] += 1
+        winner = _compete(tree, issues, heads, ends, run)
+        copy_record(source, issue)
+        if source.time < heard_until or row < forced:
+            due += 1
+            if source.busy:
+                _occupy(issue, free_at)
+    return due
