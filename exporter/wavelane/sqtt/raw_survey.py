@@ -45,8 +45,7 @@ class RawSurvey(Survey):
         self._first_loss, self.end_cycles = first_pass.first_loss, first_pass.end_cycles
 
         self._compute = registers.compute_writes(self.layout, self._tokens)
-        self._user_writes = registers.user_writes(self.layout, self._tokens)
-        self.user_data = read_user_data(self._user_writes)
+        self.user_data = read_user_data(registers.user_writes(self.layout, self._tokens))
         self.addresses = AddressMap(self.user_data, buffer.name)
         self.addresses.place(library.placements)
         self.stays = occupancy.stays(first_pass.stays, self._find_entries, self.end_cycles)
@@ -104,9 +103,10 @@ class RawSurvey(Survey):
         starts = registers.dispatch_starts(self.layout, self._tokens, self._compute)
         return registers.dispatch_modes(self.layout, self._compute, starts)
 
-    @property
+    @functools.cached_property
     def realtime(self) -> Table:
-        return samples.realtime(self.layout, self._tokens, self._user_writes)
+        user_writes = registers.user_writes(self.layout, self._tokens)
+        return samples.realtime(self.layout, self._tokens, user_writes)
 
     @property
     def realtime_hz(self) -> int | None:

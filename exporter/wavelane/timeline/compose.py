@@ -65,6 +65,7 @@ class Timeline:
         """Problems of this one timeline stay out of the diagnostics of `contents`."""
         self.engines, self.placed = engines_of(self.dispatches), self._place()
         self._bytes_read = dict.fromkeys(self.engines, 0)
+        self._total_bytes = max(sum(engine.size_bytes for engine in self.engines), 1)
         self._advised = advice.worth_advising(self.dispatches, options)
         self._profiler = profiler or advice.sampler(self._advised)
         self._reporting = threading.Lock()
@@ -150,14 +151,13 @@ class Timeline:
 
     def batches(self, engine: Engine, threaded: bool = False) -> Iterator[Batch]:
         """The batches with waves whose instructions are to be drawn. Any thread may take them."""
-        total_bytes = max(sum(it.size_bytes for it in self.engines), 1)
         batches = engine.batches(states=self.options.wave_states)
         for batch in ahead(self._profiler.watching(engine, batches), threaded):
             if len(batch.waves) and engine.survey.has_instructions:
                 yield batch
             with self._reporting:
                 self._bytes_read[engine] = max(self._bytes_read[engine], batch.bytes_read)
-                self.progress(sum(self._bytes_read.values()) / total_bytes)
+                self.progress(sum(self._bytes_read.values()) / self._total_bytes)
 
     def untimed_diagnostics(self) -> list[Diagnostic]:
         """The problems that no incident of a thread trace, and no slice of an API trace, shows."""

@@ -57,27 +57,26 @@ def draw_shards(
     axis = timeline.axis(timeline.arrows)
 
     def draw(engine: Engine) -> list[Shard]:
-        batches = timeline.batches(engine, threaded=decodes_ahead)
-        shards, batch = [], next(batches, None)
-        while batch is not None:
-            shard, batch = fill(engine, batch, batches)
-            shards.append(shard)
+        batches, shards = timeline.batches(engine, threaded=decodes_ahead), []
+        waiting = list(itertools.islice(batches, 1))
+        while waiting:
+            shards.append(fill(engine, waiting, batches))
         return shards
 
-    def fill(engine: Engine, first: Batch, batches: Iterator[Batch]) -> tuple[Shard, Batch | None]:
-        """Draw one fragment. Return it, and the part of a batch that did not fit."""
+    def fill(engine: Engine, waiting: list[Batch], batches: Iterator[Batch]) -> Shard:
+        """Draw one fragment, from the `waiting` batch on. What does not fit is left waiting."""
         fragment = Fragment(scratch, itertools.count(traced.index(engine) + 1, len(traced)))
         with FragmentWriter(fragment, relative_times=relative_times, threads=threads) as writer:
             canvas = AttCanvas(writer, [engine.dispatch], timeline.options, axis)
-            unit, rest = canvas.unit(engine, first_waves[engine], relative_times), None
-            for batch in itertools.chain([first], batches):
+            unit = canvas.unit(engine, first_waves[engine], relative_times)
+            while batch := (waiting.pop() if waiting else next(batches, None)):
                 if max_slices:
                     room = max_slices - SUMMARIES_PER_UNIT - writer.slices
-                    batch, rest = _fitting(batch, room, timeline.options, not writer.slices)
+                    batch, waiting[:] = _fitting(batch, room, timeline.options, not writer.slices)
                 unit.add(batch)
-                if rest:
+                if waiting:
                     break
-            return Shard(unit.finish(), fragment, canvas.tracks.traced(engine)), rest
+            return Shard(unit.finish(), fragment, canvas.tracks.traced(engine))
 
     while True:
         # Waves are numbered across buffers, and the first pass can miss one that neither starts
@@ -95,12 +94,12 @@ def _first_waves(engines: list[Engine]) -> dict[Engine, int]:
 
 def _fitting(
     batch: Batch, room: int, options: Drawing, at_least_one: bool
-) -> tuple[Batch, Batch | None]:
+) -> tuple[Batch, list[Batch]]:
     """The earliest stretch of a batch that makes at most `room` slices, and any rest."""
     if _most_slices(batch, options, stalls=len(batch.records)) <= room:  # That spares counting.
-        return batch, None
+        return batch, []
     if (needed := _most_slices(batch, options)) <= room:
-        return batch, None
+        return batch, []
     times = np.append(batch.records["time"], batch.waves["begin"][batch.pieces["records"] == 0])
     count = len(times)
     while True:
@@ -109,7 +108,7 @@ def _fitting(
         time = int(times[count])
         head, tail = split_at(batch, time + 1 if count == 0 and at_least_one else time)
         if (needed := _most_slices(head, options)) <= room or count == 0:
-            return head, tail if len(tail.waves) else None
+            return head, [tail] if len(tail.waves) else []
 
 
 def _most_slices(batch: Batch, options: Drawing, stalls: int | None = None) -> int:

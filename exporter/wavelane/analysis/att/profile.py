@@ -20,7 +20,6 @@ from wavelane.analysis.att.sites import sites_of
 from wavelane.analysis.att.waits import summed
 from wavelane.analysis.att.workgroups import find_workgroups, traced_workgroups
 from wavelane.analysis.tally import Distribution, Tally
-from wavelane.capture.att.scope import FOREVER
 from wavelane.capture.att.trace import Dispatch, Engine
 from wavelane.model import Ints, ints
 from wavelane.sqtt.decode import Batch
@@ -82,8 +81,8 @@ class EngineProfile(_Tallies):
         if self._driver:
             self._add(self._driver.add(batch))
 
-    def finish(self, until: int = FOREVER) -> None:
-        """Take no more batches. `until` is the first cycle of those that are left out."""
+    def finish(self, until: int) -> None:
+        """`until` is the first cycle of the batches that were left out, or `FOREVER`."""
         if self._driver:
             self.in_flight.until = until
             self._add(self._driver.finish())

@@ -27,21 +27,8 @@ class Profiler:
 
     def watching(self, engine: Engine, batches: Iterator[Batch]) -> Iterator[Batch]:
         """Analyse batches that are decoded for another use, and pass them on."""
-        if engine.dispatch not in self._dispatches:
-            yield from batches
-            return
-        part, records = EngineProfile(engine), 0
-        for batch in batches:
-            if records < self._most_records:
-                part.add(batch)
-                records += len(batch.records)
-            elif len(batch.records):
-                part.finish(until=int(batch.records["time"].min()))
-                yield batch
-                break
-            yield batch
-        part.finish()
-        self._done[engine] = part
+        if engine.dispatch in self._dispatches:
+            yield from self._sample(engine, batches)
         yield from batches
 
     def profiles(self) -> Iterator[Profile]:
@@ -55,6 +42,20 @@ class Profiler:
                 self._analyse(engine)
         parts = [self._done[engine] for engine in dispatch.engines]
         return Profile(dispatch, parts)
+
+    def _sample(self, engine: Engine, batches: Iterator[Batch]) -> Iterator[Batch]:
+        part, records, until = EngineProfile(engine), 0, FOREVER
+        for batch in batches:
+            if records < self._most_records:
+                part.add(batch)
+                records += len(batch.records)
+            elif len(batch.records):
+                until = int(batch.records["time"].min())
+            yield batch
+            if until < FOREVER:
+                break
+        part.finish(until)
+        self._done[engine] = part
 
     def _analyse(self, engine: Engine) -> None:
         batches = engine.batches() if engine.survey.has_instructions else ()
