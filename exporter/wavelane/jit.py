@@ -114,17 +114,17 @@ def sparse_structs(count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
 
 class RowPool:
     """Rows for a kernel to fill. Their memory is used again once nothing refers to them, because
-    fresh pages cost more than most kernels' work. `sparse` is as in `sparse_structs`."""
+    fresh pages cost more than most kernels' work. Rows that are never filled take none."""
 
-    def __init__(self, dtype: np.dtype[Any], *, sparse: bool = False) -> None:
-        self._dtype, self._allocate = dtype, sparse_structs if sparse else np.empty
+    def __init__(self, dtype: np.dtype[Any]) -> None:
+        self._dtype = dtype
         self._free: list[memoryview] = []
 
     def __call__(self, count: int) -> NDArray[Any]:
         size_bytes = count * self._dtype.itemsize
         memory = self._free.pop() if self._free else None
         if memory is None or len(memory) < size_bytes:
-            memory = self._allocate(size_bytes * 5 // 4, np.dtype(np.uint8)).data
+            memory = sparse_structs(size_bytes * 3 // 2 + 1, np.dtype(np.uint8)).data
         rows = np.frombuffer(memory, self._dtype, count)
         weakref.finalize(rows, self._free.append, memory).atexit = False
         return rows

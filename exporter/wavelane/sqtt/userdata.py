@@ -48,7 +48,7 @@ def read_user_data(writes: Writes) -> UserData:
 
     khz = setting(_REALTIME_KHZ)
     return UserData(
-        writes, commits[:count], 1000 * khz[1] if khz else None, setting(_COUNTER_INTERVAL)
+        writes, commits[:count].copy(), 1000 * khz[1] if khz else None, setting(_COUNTER_INTERVAL)
     )
 
 

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from wavelane import jit
 from wavelane.capture.att.trace import Engine
-from wavelane.model import Column, Flags, Ints, Samples, Sink
+from wavelane.model import Column, Flags, Ints, Samples, Sink, ints
 from wavelane.timeline.att.labels import add_kernel_labels, wave_columns
 from wavelane.timeline.att.tracks import FlatTracks
 from wavelane.timeline.regions import flat_regions
 
-_PORTION_STAYS = 1 << 16
+_STAYS_AT_ONCE = 1 << 16
 _MAX_SAMPLES = 4000
 """Per counter track. With more changes than that, a sample is the peak of its stretch."""
 
@@ -32,7 +33,7 @@ def draw_lifetimes(
     more: Sequence[Column] = (),
 ) -> None:
     """A slice for each chosen stay. `more` are further annotations, with a row for every stay."""
-    for rows in _in_portions(engine, chosen):
+    for rows in _in_batches(engine, chosen):
         stays = {name: column[rows] for name, column in engine.survey.stays.items()}
         kernels = engine.kernel_names(stays)
         first = add_kernel_labels(sink, engine, kernels, np.arange(len(kernels.texts)))
@@ -60,26 +61,47 @@ def _by_unit(engine: Engine, chosen: Flags) -> Iterator[tuple[int, Ints]]:
         yield cu, np.flatnonzero(chosen & (cus == cu))
 
 
-def _in_portions(engine: Engine, chosen: Flags) -> Iterator[Ints]:
+def _in_batches(engine: Engine, chosen: Flags) -> Iterator[Ints]:
     """The stays of whole slots, a bounded number at a time."""
     stays = engine.survey.stays
     for _, rows in _by_unit(engine, chosen):
         slot = stays["simd"][rows] << 8 | stays["slot"][rows]
-        portion = (np.cumsum(np.bincount(slot)) // _PORTION_STAYS)[slot]
-        for number in np.unique(portion):
-            yield rows[portion == number]
+        batch = (np.cumsum(np.bincount(slot)) // _STAYS_AT_ONCE)[slot]
+        for number in np.unique(batch):
+            yield rows[batch == number]
 
 
 def _resident(track: int, begin: Ints, end: Ints) -> Samples:
     """Resident waves over time. The columns are sorted in place, as they can hold millions."""
     np.maximum(end, begin, out=end).sort()
     begin.sort()
-    time = np.concatenate((begin, end))
-    time.sort(kind="stable")
-    time = time[np.append(True, time[1:] != time[:-1])]
-    waves = begin.searchsorted(time, "right")
-    waves -= end.searchsorted(time, "right")
-    if len(time) > _MAX_SAMPLES:
-        kept = np.unique(time.searchsorted(np.linspace(time[0], time[-1], _MAX_SAMPLES)))
-        time, waves = time[kept], np.maximum.reduceat(waves, kept)
-    return Samples(np.full(len(time), track), time, waves)
+    time, waves = np.empty((2, min(2 * len(begin), _MAX_SAMPLES)), np.int64)
+    count = _count_resident(begin, end, ints([]), time, waves)
+    if count > _MAX_SAMPLES:
+        edges = ints(np.ceil(np.linspace(begin[0], end[-1], _MAX_SAMPLES)))
+        count = _count_resident(begin, end, edges, time, waves)
+    return Samples(np.full(count, track), time[:count], waves[:count])
+
+
+@jit.kernel
+def _count_resident(begin: Ints, end: Ints, edges: Ints, time: Ints, waves: Ints) -> int:
+    """Write a sample at each change or, with `edges`, the peak from the first change past each.
+
+    Return their number. With no room for the next one, that is counted as the last.
+    """
+    begun = ended = edge = count = 0
+    while ended < len(end):
+        now = min(begin[begun], end[ended]) if begun < len(begin) else end[ended]
+        while begun < len(begin) and begin[begun] == now:
+            begun += 1
+        while ended < len(end) and end[ended] == now:
+            ended += 1
+        if count and edge < len(edges) and now < edges[edge]:
+            waves[count - 1] = max(waves[count - 1], begun - ended)
+            continue
+        if count == len(time):
+            return count + 1
+        time[count], waves[count], count = now, begun - ended, count + 1
+        while edge < len(edges) and edges[edge] <= now:
+            edge += 1
+    return count

@@ -39,7 +39,9 @@ class Spending:
         width = max(-(-(end - begin) // wanted), _MIN_BIN_CYCLES)
         bins = jit.structs(1, BINS)
         bins["origin"], bins["end"], bins["width"] = begin, end, width
-        return cls(engine, bins, np.zeros((-(-(end - begin) // width), len(Activity)), np.int64))
+        # A part of a long buffer fills few of the bins.
+        cycles = jit.sparse_structs(-(-(end - begin) // width) * len(Activity), np.dtype(np.int64))
+        return cls(engine, bins, cycles.reshape(-1, len(Activity)))
 
     def over_time(self) -> tuple[Ints, Ints]:
         """The edges and the cycles of the bins from the first that has any to the last."""

@@ -85,7 +85,7 @@ class TracedUnit:
         self._is_storing = np.zeros(_MAX_LANES, np.bool_)
         self._open_on = np.zeros(_MAX_LANES, np.int64)
         """The track of each lane whose wave has begun and not ended, else 0."""
-        self._canvases = jit.RowPool(slices.CANVAS, sparse=True)
+        self._canvases = jit.RowPool(slices.CANVAS)
         self._leaves, self._packs_leaves = jit.RowPool(LEAF), packs_leaves
         self._source_lines = SourceLines(sink, engine.dispatch.program)
         self._overlay = None
