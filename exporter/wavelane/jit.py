@@ -35,7 +35,6 @@ class Inline:
     """A function for kernels to call. LLVM inlines it."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        functools.update_wrapper(self, function)
         self.function = function
 
     @property

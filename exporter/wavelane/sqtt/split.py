@@ -79,9 +79,12 @@ def _part(batch: Batch, kept: Flags, records: _Range, states: _Range) -> Batch:
         rows, starts = getattr(batch, name), offsets_of(batch.pieces[name])[:-1]
         pieces[name] = (stop - first)[kept]
         taken[name] = np.empty(pieces[name].sum(), rows.dtype)
-        runs = (it * (rows.itemsize // 8) for it in ((starts + first)[kept], pieces[name]))
-        _copy_runs(rows.view(np.int64), *runs, taken[name].view(np.int64))
-    return replace(batch, waves=batch.waves[kept], pieces=pieces, **taken)
+        starts, sizes = (it * (rows.itemsize // 8) for it in ((starts + first)[kept], pieces[name]))
+        _copy_runs(rows.view(np.int64), starts, sizes, taken[name].view(np.int64))
+    waves = batch.waves[kept]
+    return Batch(
+        waves, pieces, taken["records"], taken["states"], batch.other_simd, batch.bytes_read
+    )
 
 
 @jit.kernel

@@ -47,8 +47,8 @@ class InFlight:
         """Later cycles were not followed."""
 
     def add(self, stretches: Stretches, links: NDArray[Any]) -> None:
-        sizes, bins = (self._sites.table, self._lanes), (self.start, self._shift, self._steps)
-        _add(links, stretches.rows, *sizes, *bins, self.waits, self.latencies)
+        sites, bins = self._sites.table, (self.start, self._shift, self._steps)
+        _add(links, stretches.rows, sites, self._lanes, *bins, self.waits, self.latencies)
 
     @property
     def levels(self) -> NDArray[np.float64]:
