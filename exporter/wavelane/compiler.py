@@ -71,7 +71,7 @@ def _entry(context: Any, kernel: Any) -> Any:
         builder, context.declare_function(module, kernel), kernel.restype, kinds, arguments
     )
     results = [] if kernel.restype == types.none else [(returned, kernel.restype)]
-    if isinstance(kernel.restype, types.Tuple | types.UniTuple):
+    if isinstance(kernel.restype, types.containers.BaseTuple):
         results = list(zip(cgutils.unpack_tuple(builder, returned), kernel.restype, strict=True))
     for at, (value, kind) in enumerate(results):
         word = context.cast(builder, value, kind, types.int64)

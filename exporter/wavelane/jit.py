@@ -24,7 +24,7 @@ Struct = Any
 Structs = NDArray[Any]
 """An array made by `structs`. A kernel's argument may name its type, as in
 `Annotated[Structs, WAVE]`, and `commands/precompile.py` can then compile it ahead."""
-KERNELS: list["Kernel"] = []
+KERNELS: list["Compiled"] = []
 
 _LISTENERS: list[Callable[[str], None]] = []
 _LOCK = threading.Lock()
@@ -45,7 +45,7 @@ class Inline:
         return compiler.inlined(self.function)._numba_type_
 
 
-class Kernel:
+class Compiled:
     """A function for Python to call, with arrays, integers and booleans. It releases the GIL."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
@@ -76,7 +76,7 @@ class Kernel:
 
 
 def kernel(function: Function) -> Function:
-    KERNELS.append(declared := Kernel(function))
+    KERNELS.append(declared := Compiled(function))
     return function if _IS_OFF else cast(Function, declared)
 
 

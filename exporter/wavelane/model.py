@@ -32,6 +32,10 @@ def ints(values: ArrayLike) -> Ints:
     return array if array.flags.writeable else array.copy()
 
 
+def rows_of(table: Table, rows: Ints | Flags) -> Table:
+    return {name: column[rows] for name, column in table.items()}
+
+
 def offsets_of(sizes: ArrayLike) -> Ints:
     """Where each of some runs laid end to end starts, and then where the last one ends."""
     return np.concatenate(([0], np.cumsum(sizes, dtype=np.int64)))
@@ -169,7 +173,7 @@ class Annotations:
             [*self.keys, *other.keys],
             self.first + other.first,
             np.insert(self.key, at, other.key + len(self.keys)),
-            np.insert(self.value, at, other.value + is_text * len(self.texts)),
+            np.insert(self.value, at, other.value + np.where(is_text, len(self.texts), 0)),
             Texts.join([self.texts, other.texts]),
         )
 

@@ -6,8 +6,8 @@ import io
 import json
 import shutil
 import tarfile
+import tempfile
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -162,7 +162,6 @@ def test_a_machine_with_no_room_is_no_fault_of_a_file(error, tmp_path, monkeypat
         raise error
 
     inputs.rocprofv3_json(inputs.rocprofv3_csv(tmp_path / "job"))
-    monkeypatch.setattr(documents.Scratch, "__init__", lambda self: None)
-    monkeypatch.setattr(documents.Scratch, "_file", SimpleNamespace(seek=fail), raising=False)
+    monkeypatch.setattr(tempfile.SpooledTemporaryFile, "seek", fail)
     with pytest.raises((OutputError, MemoryError)):
         wavelane.load(tmp_path / "job")

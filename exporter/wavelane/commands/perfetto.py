@@ -2,13 +2,12 @@
 
 import contextlib
 import json
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from wavelane.output import replacing
-from wavelane.pftrace.fragments import ScratchFile
 from wavelane.pftrace.writer import TooManySlicesError, TraceWriter
+from wavelane.scratch import Scratch
 from wavelane.signatures import is_own_output
 from wavelane.timeline.compose import Counts, Timeline
 from wavelane.timeline.parts import Part, write_overview, write_parts
@@ -25,7 +24,7 @@ def write_perfetto(timeline: Timeline, path: Path) -> tuple[Counts, list[Path]]:
     with contextlib.ExitStack() as outputs:  # No file takes its name before all are written.
         inputs = list(timeline.contents.protected_files())
         whole = outputs.enter_context(replacing(path, inputs))
-        scratch = ScratchFile(outputs.enter_context(tempfile.TemporaryFile(dir=whole.parent)))
+        scratch = outputs.enter_context(contextlib.closing(Scratch(str(whole.parent))))
         shards = draw_shards(timeline, scratch, timeline.options.max_slices, _is_relative(timeline))
         counts = _write_whole(timeline, shards, scratch, whole)
         if counts is None:
@@ -54,7 +53,7 @@ def manifest_path(path: Path) -> Path:
 
 
 def _write_whole(
-    timeline: Timeline, shards: Sequence[Shard], scratch: ScratchFile, path: Path
+    timeline: Timeline, shards: Sequence[Shard], scratch: Scratch, path: Path
 ) -> Counts | None:
     """None if the timeline has too many slices for one file."""
     max_slices = timeline.options.max_slices

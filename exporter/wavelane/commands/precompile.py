@@ -42,7 +42,7 @@ def compiling_ahead() -> Iterator[None]:
             process.kill()
 
 
-def declared_signature(kernel: jit.Kernel) -> Signature | None:
+def declared_signature(kernel: jit.Compiled) -> Signature | None:
     types = []
     for parameter in inspect.signature(kernel.function).parameters.values():
         annotation = parameter.annotation

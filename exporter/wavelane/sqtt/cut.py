@@ -119,7 +119,7 @@ def _nothing_runs(survey: RawSurvey, launches: registers.Writes) -> Flags:
     stays, count = survey.stays, len(launches.time)
     numbered = launches._replace(register=np.zeros(count, np.int64), value=np.arange(count) + 1)
     pipes = registers.pipe_index(stays["me"], stays["pipe"])
-    owner = numbered.latest(0, stays["position"], pipes) * stays["has_start"]
+    owner = np.where(stays["has_start"], numbered.latest(0, stays["position"], pipes), 0)
     latest_end = np.full(count + 1, -1)
     np.maximum.at(latest_end, owner, stays["end"])
     return np.asarray(np.maximum.accumulate(latest_end)[:-1] < launches.time)

@@ -11,6 +11,7 @@ from wavelane import jit
 from wavelane.diagnostics import Diagnostics
 from wavelane.model import Ints, ints
 from wavelane.sqtt import lanes, problems, waves_gfx9, waves_rdna
+from wavelane.sqtt.header import Header
 from wavelane.sqtt.layouts import GFX9
 from wavelane.sqtt.ops import op_table
 from wavelane.sqtt.program import Program
@@ -42,6 +43,17 @@ class Batch:
     bytes_read: int
 
 
+def new_builders(header: Header) -> NDArray[Any]:
+    """One `lanes.BUILDER`, as it is at the start of a buffer."""
+    builders, layout = jit.structs(1, lanes.BUILDER), header.layout
+    builder, flag = builders[0], {event: 1 << bit for bit, event in layout.misc_events.items()}
+    builder.traced_cu, builder.traced_simd = header.cu, header.simds[0]
+    builder.phase, builder.recent[:] = waves_gfx9.FIRST_PHASE, waves_rdna.UNUSED_SLOT
+    builder.barriers_release_late = layout.generation < 12
+    builder.save_flag, builder.loss_flag = flag[Event.SAVE_CONTEXT], flag.get(Event.PACKET_LOSS, 0)
+    return builders
+
+
 class Decoder:
     """Iterate it once. Waves are numbered from 0 by begin, SIMD and slot."""
 
@@ -61,20 +73,12 @@ class Decoder:
         self._released = np.zeros((2, len(self._lanes)), np.int64)
         self._retired = jit.sparse_structs(2 * BLOCK_TOKENS, lanes.WAVE)
         self._jumps = jit.sparse_structs(2 * BLOCK_TOKENS, lanes.JUMP)
-        self._records, self._other_room = (
-            jit.RowPool(lanes.RECORD),
-            jit.RowPool(waves_rdna.OTHER_SIMD),
-        )
+        self._records = jit.RowPool(lanes.RECORD)
+        self._other_room = jit.RowPool(waves_rdna.OTHER_SIMD)
         self._other_simd = self._other_room(BATCH_RECORDS + BLOCK_TOKENS)
 
-        self._builders = jit.structs(1, lanes.BUILDER)
-        builder = self._builder = self._builders[0]
-        builder.traced_cu, builder.traced_simd = survey.header.cu, survey.header.simds[0]
-        builder.phase, builder.recent[:] = waves_gfx9.FIRST_PHASE, waves_rdna.UNUSED_SLOT
-        builder.barriers_release_late = survey.layout.generation < 12
-        flags = {event: bit for bit, event in survey.layout.misc_events.items()}
-        builder.save_flag = 1 << flags[Event.SAVE_CONTEXT]
-        builder.loss_flag = 1 << flags[Event.PACKET_LOSS] if Event.PACKET_LOSS in flags else 0
+        self._builders = new_builders(survey.header)
+        self._builder = self._builders[0]
 
     def __iter__(self) -> Iterator[Batch]:
         build: Callable[..., None] = self._family.build
@@ -97,7 +101,8 @@ class Decoder:
         is_last = (np.arange(len(waves)) < len(retired)) | (now is None)
         held = waves["records"]["top"] - waves["records"]["first"]
         least = np.where(waves["instructions"] == 0, PROBATION_RECORDS, 0)
-        due = np.where(is_last, held, (held - lanes.REACH) * (held - lanes.REACH >= least))
+        settled = np.where(held - lanes.REACH >= least, held - lanes.REACH, 0)
+        due = np.where(is_last, held, settled)
         # A wave that has only just begun waits for its number, since a tie may yet follow.
         self._number(waves, is_last | (due > 0) | (waves["begin"] < (now or 0)))
 

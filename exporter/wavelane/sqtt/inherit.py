@@ -8,6 +8,7 @@ import numpy as np
 from wavelane import jit
 from wavelane.model import Ints, ints
 from wavelane.sqtt import lanes, waves_gfx9, waves_rdna
+from wavelane.sqtt.decode import new_builders
 from wavelane.sqtt.encode import form_of, word_of
 from wavelane.sqtt.layouts import GFX9, GFX9_DELTA_CYCLES, MI400, PHASE_STEP
 from wavelane.sqtt.ops import op_table
@@ -89,12 +90,9 @@ def builder_tokens(buffer: Buffer, starts: Ints, stops: Ints) -> list[bytes]:
         return [PHASE_STEP.to_bytes(2, "little") * count for count in steps.tolist()]
     form = form_of(layout, Kind.INST)
     words = word_of(form, slot=wanted["recent"][:, ::-1], op=_VALU_OP).tolist()
-    return [
-        b"".join(word.to_bytes(form.size_bits // 8, "little") for word in row) * differs
-        for row, differs in zip(
-            words, (wanted["recent"] != left["recent"]).any(1).tolist(), strict=True
-        )
-    ]
+    tokens = [b"".join(it.to_bytes(form.size_bits // 8, "little") for it in row) for row in words]
+    differs = (wanted["recent"] != left["recent"]).any(axis=1)
+    return [own if differs[row] else b"" for row, own in enumerate(tokens)]
 
 
 def _builders_at(buffer: Buffer, positions: Ints) -> np.ndarray:
@@ -102,10 +100,8 @@ def _builders_at(buffer: Buffer, positions: Ints) -> np.ndarray:
     header = buffer.header
     family = waves_gfx9 if header.layout is GFX9 else waves_rdna
     build: Callable[..., None] = family.build
-    builders, found = jit.structs(1, lanes.BUILDER), jit.structs(len(positions), lanes.BUILDER)
+    builders, found = new_builders(header), jit.structs(len(positions), lanes.BUILDER)
     builder, done = builders[0], 0
-    builder.traced_cu, builder.traced_simd = header.cu, header.simds[0]
-    builder.phase, builder.recent[:] = waves_gfx9.FIRST_PHASE, waves_rdna.UNUSED_SLOT
     lists = (lanes.WAVE, lanes.JUMP, waves_rdna.OTHER_SIMD)
     arguments = (
         *(header.layout.fields, op_table(header), builders),

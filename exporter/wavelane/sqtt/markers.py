@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from wavelane import jit
 from wavelane.codeobj.funcmap import Funcmap, MarkerKind, Name
 from wavelane.diagnostics import Problem
-from wavelane.model import Flags, Ints, Table, ints
+from wavelane.model import Flags, Ints, Table, ints, rows_of
 from wavelane.sqtt.samples import FROM_TRAP_HANDLER, IMMEDIATE_FORM
 
 MARKER_INCOMPLETE = Problem(
@@ -93,8 +93,8 @@ def read_markers(
     heads = np.flatnonzero(frames["is_marker"])
     is_plain = np.ones(len(data["time"]), np.bool_)
     is_plain[rows[frames["is_marker"] | frames["is_payload"] == 1]] = False
-    records = {name: column[rows[heads]] for name, column in data.items()}
-    records |= {name: column[heads] for name, column in words.items()}
+    records = rows_of(data, rows[heads])
+    records |= rows_of(words, heads)
     records = _finish(records, frames[heads], heads, waves[stay[heads]], names)
     records["stay"] = stay[heads]
 

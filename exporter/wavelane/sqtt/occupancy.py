@@ -110,7 +110,7 @@ def records(header: Header, tokens: Tokens, first_loss: int, entries: Entries) -
         **entries(*np.divmod(matches["launch"], PIPES)),
         **{name: layout.column(tokens, name) for name in ("me", "pipe")},
         "workgroup_valid": has_group,
-        "workgroup": layout.column(tokens, "group") * has_group,
+        "workgroup": np.where(has_group, layout.column(tokens, "group"), 0),
         "cluster": clusters,
     }
 
@@ -125,7 +125,7 @@ def _clusters(layout: Layout, tokens: Tokens, launch: Ints) -> Ints:
         named_by = misc["position"].searchsorted(launch[launches]) - 1
         is_next = np.diff(named_by, prepend=-1) > 0
         applies = (named_by >= 0) & (is_next | (last[named_by] == 0))
-        clusters[launches] = layout.column(misc, "cluster")[named_by] * applies
+        clusters[launches] = np.where(applies, layout.column(misc, "cluster")[named_by], 0)
     return clusters
 
 

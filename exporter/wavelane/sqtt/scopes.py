@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wavelane.model import INSTANT, MAX_DEPTH, Ints, Table, ints, offsets_of
+from wavelane.model import INSTANT, MAX_DEPTH, Ints, Table, ints, offsets_of, rows_of
 from wavelane.sqtt.markers import NONE, POP, PUSH, Markers, place_of, wave_of
 
 
@@ -43,7 +43,7 @@ def marker_regions(markers: Markers, stays: Table) -> Table:
     }
     order = np.lexsort((record, stay, stays["begin"][stay], place_of(stays)[stay]))
     order = order[stays["begin"][stay[order]] < markers.lost_at[stay[order]]]
-    return {name: column[order] for name, column in regions.items()}
+    return rows_of(regions, order)
 
 
 def _limits(markers: Markers, stays: Table) -> Ints:

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from wavelane.diagnostics import Diagnostics, Problem
-from wavelane.model import Flags, Ints, Table, ints
+from wavelane.model import Flags, Ints, Table, ints, rows_of
 from wavelane.sqtt import problems
 from wavelane.sqtt.events import MAX_RARE
 from wavelane.sqtt.header import Header
@@ -17,7 +17,7 @@ from wavelane.sqtt.records import Event
 
 def without_routine(events: Table) -> Table:
     rows = np.flatnonzero((np.bincount(events["type"]) <= MAX_RARE)[events["type"]])
-    return {name: column[rows] for name, column in events.items()}
+    return rows_of(events, rows)
 
 
 class Survey(ABC):

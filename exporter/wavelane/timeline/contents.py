@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from wavelane.model import Coded, Labels, Regions, Sink, Track, ints
+from wavelane.model import Sink, Track, ints
+from wavelane.timeline.regions import add_labels, flat_regions
 
 Span = tuple[str, int, int]
 """A part's file name, start and end."""
@@ -10,14 +11,11 @@ Span = tuple[str, int, int]
 
 def draw_contents(sink: Sink, track: Track, parts: Sequence[Span]) -> None:
     """Parts overlap in time, so each takes the first lane of `track` that is free."""
-    names = Coded.each([name for name, _, _ in parts])
-    first = sink.add_labels(Labels(names, Coded.repeat("part", len(parts)), names))
+    names = [name for name, _, _ in parts]
+    first = add_labels(sink, "part", names, names)
     free_from: dict[int, int] = {}
     for label, (_, start, end) in sorted(enumerate(parts, first), key=lambda it: it[1][1]):
-        lane = next((it for it, time in free_from.items() if time <= start), 0) or sink.add_track(
-            track
-        )
+        free = [lane for lane, time in free_from.items() if time <= start]
+        lane = free[0] if free else sink.add_track(track)
         free_from[lane] = end
-        sink.add_regions(
-            Regions(ints([lane]), ints([start]), ints([end]), ints([0]), ints([label]))
-        )
+        sink.add_regions(flat_regions(lane, ints([start]), ints([end]), label))

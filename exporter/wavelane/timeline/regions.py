@@ -22,10 +22,16 @@ def flat_regions(
     )
 
 
-def add_plain_labels(
-    sink: Sink, category: str, names: Sequence[str], colours: Sequence[str]
+def add_labels(
+    sink: Sink,
+    category: str,
+    names: Sequence[str] | Coded,
+    colours: str | Sequence[str] | None,
+    *columns: Column,
 ) -> int:
-    rows = len(names)
-    return sink.add_labels(
-        Labels(Coded.each(names), Coded.repeat(category, rows), Coded.each(colours))
-    )
+    """Return the id of the first. `colours` is one key for all names, or one for each."""
+    rows, name = len(names), names if isinstance(names, Coded) else Coded.each(names)
+    colours = [colours] * rows if isinstance(colours, str) else colours
+    colour = None if colours is None else Coded.each(colours)
+    annotations = Annotations.of(rows, columns) if columns else None
+    return sink.add_labels(Labels(name, Coded.repeat(category, rows), colour, annotations))

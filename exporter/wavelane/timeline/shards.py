@@ -13,8 +13,9 @@ import numpy as np
 from wavelane import parallel
 from wavelane.capture.att.trace import Engine, jobs_for
 from wavelane.options.drawing import Drawing
-from wavelane.pftrace.fragments import Fragment, ScratchFile
+from wavelane.pftrace.fragments import Fragment
 from wavelane.pftrace.writer import FragmentWriter, TraceWriter
+from wavelane.scratch import Scratch
 from wavelane.sqtt.decode import Batch
 from wavelane.sqtt.split import split_at
 from wavelane.timeline.att.canvas import AttCanvas
@@ -42,7 +43,7 @@ class Shard(NamedTuple):
 
 
 def draw_shards(
-    timeline: Timeline, scratch: ScratchFile, max_slices: int, relative_times: bool
+    timeline: Timeline, scratch: Scratch, max_slices: int, relative_times: bool
 ) -> list[Shard]:
     """In the order of buffers, and then of time. The bytes do not depend on the number of jobs."""
     engines, jobs = timeline.engines, timeline.contents.jobs

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wavelane import jit
-from wavelane.analysis.att.selection import PART_OF_WORKGROUP, note_once
+from wavelane.analysis.att.selection import PART_OF_WORKGROUP
 from wavelane.analysis.att.sites import IS_RELEASED, SITE, Sites
 from wavelane.analysis.att.stretches import LANES, NO_STAY, STRETCH, Stretches, site_of
 from wavelane.analysis.att.workgroups import traced_workgroups
@@ -99,7 +99,7 @@ class Barriers:
 
     def _note_unjudged(self, are_any: bool) -> None:
         if are_any and self._is_selective:
-            note_once(self._engine, PART_OF_WORKGROUP)
+            self._engine.note_once(PART_OF_WORKGROUP)
 
     @staticmethod
     def _judged(arrivals: NDArray[Any], first: Ints, last: Ints) -> Meetings:

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 from numpy.typing import NDArray
 
 from wavelane import jit
-from wavelane.analysis.att.sites import ARRIVES, IS_RELEASED, SITE, Sites
+from wavelane.analysis.att.sites import ARRIVES, IS_RELEASED, LOCAL_QUEUES, SITE, Sites
 from wavelane.analysis.att.stretches import LANES, STRETCH, Stretches, site_of
 from wavelane.intrinsics import prefetch_after, seldom, unsigned
-from wavelane.isa.semantics.counters import LOCAL, Stores
+from wavelane.isa.semantics.counters import Stores
 from wavelane.sqtt.lanes import RECORD
 from wavelane.sqtt.records import Category
 
@@ -17,7 +17,6 @@ HELD_CYCLES = 64
 """A stall or wait this long is held up by memory. The widest memory instruction takes 16 cycles to
 pass, so one from each SIMD takes no longer."""
 _MIXED_HELD_CYCLES = 256
-_LOCAL_QUEUES = sum(1 << queue for queue in LOCAL)
 _SUMS = (*COLUMNS, "held", "held_passes", "drain")
 _LONGEST = ("kernel", "longest", "longest_start", "longest_lane", "longest_att")
 HOTSPOT = jit.struct(*_SUMS, *_LONGEST)
@@ -59,7 +58,7 @@ def _follow_memory(lane: jit.Struct, site: jit.Struct, stall: int, hotspot: jit.
         lane.was_held = False
     # A wait that also has LDS or scalar loads to wait for must last longer than those would.
     is_mixed = site.drains & lane.local_queues
-    lane.local_queues = lane.local_queues & ~site.drains | site.joins & _LOCAL_QUEUES
+    lane.local_queues = lane.local_queues & ~site.drains | site.joins & LOCAL_QUEUES
     if site.needs_memory and stall >= (_MIXED_HELD_CYCLES if is_mixed else HELD_CYCLES):
         hotspot.held += 1
         lane.was_held = True

@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 
 from wavelane import jit
 from wavelane.analysis.att.resources import wave_size_of
-from wavelane.analysis.att.sites import SITE, Sites
+from wavelane.analysis.att.sites import LOCAL_QUEUES, SITE, Sites
 from wavelane.analysis.att.stretches import STRETCH, Stretches, awaited
 from wavelane.analysis.att.waits import LINK
 from wavelane.capture.att.scope import FOREVER
 from wavelane.capture.att.trace import Engine
 from wavelane.intrinsics import prefetch_after, unsigned
-from wavelane.isa.semantics.counters import LOCAL
 from wavelane.model import IntGrid, Ints
 
 BLOCKED_CYCLES = 16
@@ -25,7 +24,6 @@ BLOCKED_CYCLES = 16
 _MOST_BINS, _LEAST_SHIFT = 1 << 16, 4
 _EXACT_CYCLES, _COARSE_CYCLES, _LATENCY_BINS = 8192, 64, 12288
 """Latencies have a bin for each cycle, and beyond that wider ones."""
-_LOCAL_QUEUES = sum(1 << queue for queue in LOCAL)
 
 
 class InFlight:
@@ -95,7 +93,7 @@ def _add(
         link = links[row]
         prefetch_after(link)
         size = lanes * sites[unsigned(link.site)].load_bytes
-        if size == 0 or _LOCAL_QUEUES >> link.queue & 1:  # A flat load is in two queues.
+        if size == 0 or LOCAL_QUEUES >> link.queue & 1:  # A flat load is in two queues.
             continue
         _step(steps, link.issued - origin, shift, size)
         _step(steps, link.issued + link.lead + link.cycles - origin, shift, -size)

@@ -15,13 +15,13 @@ from wavelane.analysis.att.launch import launches_of, parts_of
 from wavelane.analysis.att.loops import Typical
 from wavelane.analysis.att.plots import Plot
 from wavelane.analysis.att.regions import MarkerCosts
-from wavelane.analysis.att.selection import PART_OF_SIMD, has_whole_simds, note_once
+from wavelane.analysis.att.selection import PART_OF_SIMD, has_whole_simds
 from wavelane.analysis.att.sites import sites_of
 from wavelane.analysis.att.waits import summed
 from wavelane.analysis.att.workgroups import find_workgroups, traced_workgroups
 from wavelane.analysis.tally import Distribution, Tally
 from wavelane.capture.att.trace import Dispatch, Engine
-from wavelane.model import Ints, ints
+from wavelane.model import Ints, ints, rows_of
 from wavelane.sqtt.decode import Batch
 
 
@@ -73,7 +73,7 @@ class EngineProfile(_Tallies):
         groups = find_workgroups(engine.survey)
         self.launch_parts = list(parts_of(engine, groups))
         counted = groups.is_whole & (np.bincount(groups.of_stay, engine.chosen_stays) > 0)
-        stays = {name: it[groups.first_stay[counted]] for name, it in engine.survey.stays.items()}
+        stays = rows_of(engine.survey.stays, groups.first_stay[counted])
         kernels = sites.kernel_numbers(engine.kernel_names(stays))
         self.workgroups.add(kernels, groups.cycles[counted])
 
@@ -87,7 +87,7 @@ class EngineProfile(_Tallies):
             self.in_flight.until = until
             self._add(self._driver.finish())
             if not has_whole_simds(self.engine):
-                note_once(self.engine, PART_OF_SIMD)
+                self.engine.note_once(PART_OF_SIMD)
         self._driver = None  # Its buffers are large.
 
     def _add(self, results: Results) -> None:

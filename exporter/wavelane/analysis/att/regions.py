@@ -9,7 +9,7 @@ from wavelane.analysis.att.hotspots import COLUMNS
 from wavelane.analysis.att.stretches import Stretches, awaited
 from wavelane.capture.att.markers import markers_of
 from wavelane.capture.att.trace import Engine
-from wavelane.model import INSTANT, Ints
+from wavelane.model import INSTANT, Ints, rows_of
 from wavelane.sqtt.scopes import marker_regions
 
 _TIME_BITS = 40
@@ -28,7 +28,7 @@ class MarkerCosts:
         stay, name = found["stay"][kept], markers.records["name"][found["record"][kept]]
         self._start, self._end = (stay << _TIME_BITS | found[it][kept] for it in ("start", "end"))
 
-        kernels = engine.kernel_names({key: column[stay] for key, column in stays.items()})
+        kernels = engine.kernel_names(rows_of(stays, stay))
         pairs, self._row, entries = np.unique(
             kernels.codes << 32 | name, return_inverse=True, return_counts=True
         )

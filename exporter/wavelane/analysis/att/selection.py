@@ -24,9 +24,3 @@ def has_whole_simds(engine: Engine) -> bool:
 
 def has_chosen_cycles(dispatch: Dispatch) -> bool:
     return dispatch.scope.start_cycles > 0 or dispatch.scope.end_cycles < FOREVER
-
-
-def note_once(engine: Engine, problem: Problem) -> None:
-    """An engine may be analysed several times: for a report, a trace and each of its parts."""
-    if not any(it.problem is problem and it.file == engine.name for it in engine.diagnostics):
-        engine.diagnostics.add(problem, engine.name)

@@ -16,7 +16,7 @@ from wavelane import jit
 from wavelane.analysis.att.flow import NO_LOOP, can_leave, find_loops
 from wavelane.capture.att.trace import UNKNOWN_KERNEL, Dispatch
 from wavelane.isa.semantics import Semantics, describe
-from wavelane.isa.semantics.counters import UNORDERED, Queue, Stores
+from wavelane.isa.semantics.counters import LOCAL, UNORDERED, Queue, Stores
 from wavelane.isa.semantics.volume import lane_bytes
 from wavelane.isa.semantics.work import Work
 from wavelane.model import Coded, Ints, ints
@@ -25,6 +25,7 @@ from wavelane.sqtt.records import Category
 CATEGORIES = 16
 NO_FUNCTION = -1
 ARRIVES, IS_RELEASED = 1, 2
+LOCAL_QUEUES = sum(1 << queue for queue in LOCAL)
 
 SITE = jit.struct(
     loop=np.int32,

@@ -56,7 +56,7 @@ def find_workgroups(survey: Survey, *, traced_only: bool = False) -> Workgroups:
     is_new[1:] |= np.diff(dispatch) != 0
     for name in ("cu", "workgroup", "code_object_id", "address"):
         is_new[1:] |= np.diff(stays[name][order]) != 0
-    rank = rows - np.maximum.accumulate(rows * is_new)
+    rank = rows - np.maximum.accumulate(np.where(is_new, rows, 0))
     rank = np.where(size > 0, rank % np.maximum(size, 1), rank)
 
     starts, by_stay = np.flatnonzero(rank == 0), np.zeros((2, len(stays["cu"])), np.int32)

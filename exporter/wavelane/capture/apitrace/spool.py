@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from wavelane.capture.apitrace import arguments, columns, records
-from wavelane.capture.apitrace.scratch import Place, Scratch
+from wavelane.scratch import Place, Scratch
 
 _PAGES_PER_BATCH = 4
 _OPTIONS = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)

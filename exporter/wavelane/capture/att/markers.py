@@ -12,7 +12,6 @@ _WORD_CHARACTERS = 9
 
 
 def markers_of(engine: Engine) -> Markers:
-    """What is incomplete is counted once, however often this runs."""
     survey, library = engine.survey, engine.dispatch.library
     data, stays = survey.shader_data, survey.stays
     if not len(data["time"]):
@@ -20,8 +19,7 @@ def markers_of(engine: Engine) -> Markers:
     objects = {id_: library.code_object(id_) for id_ in np.unique(stays["code_object_id"]).tolist()}
     funcmaps = {id_: it for id_, code in objects.items() if code and (it := read_funcmap(code))}
     markers = read_markers(data, stays, survey.loss_cycles, funcmaps)
-    if (MARKER_INCOMPLETE, engine.name) not in ((d.problem, d.file) for d in engine.diagnostics):
-        engine.diagnostics.add(MARKER_INCOMPLETE, engine.name, markers.incomplete)
+    engine.note_once(MARKER_INCOMPLETE, markers.incomplete)
     return markers
 
 

@@ -13,7 +13,7 @@ from wavelane.capture.att.scope import FOREVER, Scope
 from wavelane.codeobj.library import Library
 from wavelane.codeobj.names import full_name
 from wavelane.codeobj.short_names import NO_CAPTURE, ShortNames
-from wavelane.diagnostics import Diagnostics
+from wavelane.diagnostics import Diagnostics, Problem
 from wavelane.model import Coded, Flags, Ints
 from wavelane.sqtt.decode import Batch, Decoder
 from wavelane.sqtt.first_pass import FirstPass
@@ -151,6 +151,11 @@ class Engine(ABC):
             self._totals = totals
             self.diagnostics.extend(found)
 
+    def note_once(self, problem: Problem, count: int = 1) -> None:
+        """An engine may be analysed several times: for a report, a trace and each of its parts."""
+        if not any(it.problem is problem and it.file == self.name for it in self.diagnostics):
+            self.diagnostics.add(problem, self.name, count)
+
     @property
     def totals(self) -> Totals:
         if self._totals is None:
@@ -271,7 +276,7 @@ def jobs_for(engines: Sequence[Engine], jobs: int) -> int:
         return 1
     traced = [it for it in engines if isinstance(it, RawEngine) and it.survey.has_instructions]
     if len(traced) > 1:
-        pcs = parallel.in_order(lambda it: it.survey.entered_pcs(), traced, jobs)
+        pcs = parallel.in_order(lambda it: it.survey.entered_pcs, traced, jobs)
         for engine, (ids, addresses) in zip(traced, pcs, strict=True):
             engine.dispatch.program.locate(ids, addresses)
     return max(min(jobs, sum(engine.size_bytes > _SHARD_BYTES for engine in traced)), 1)

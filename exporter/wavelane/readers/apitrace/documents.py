@@ -18,9 +18,9 @@ from numpy.typing import NDArray
 from wavelane import jit
 from wavelane.capture.apitrace import limits, problems
 from wavelane.capture.apitrace.records import Damage
-from wavelane.capture.apitrace.scratch import Place, Scratch
 from wavelane.model import Bytes
 from wavelane.readers.apitrace.files import is_cut, not_as_written, opened
+from wavelane.scratch import Place, Scratch
 
 PIECE_BYTES = 2**21
 """Parsed, a piece is a tree of Python objects of several times this size."""

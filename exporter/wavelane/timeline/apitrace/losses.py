@@ -8,8 +8,9 @@ import numpy as np
 from wavelane.capture.apitrace import problems
 from wavelane.capture.apitrace.selection import View
 from wavelane.diagnostics import Diagnostic, Diagnostics
-from wavelane.model import INSTANT, Annotations, Coded, Column, Labels, Regions, Sink, Track, ints
+from wavelane.model import INSTANT, Coded, Column, Regions, Sink, Track, ints
 from wavelane.timeline.apitrace.tracks import Tracks
+from wavelane.timeline.regions import add_labels
 
 Loss = tuple[int, Diagnostic]
 """A time, and what was lost there."""
@@ -52,7 +53,6 @@ def _add(sink: Sink, track: int, found: list[Loss], view: View) -> None:
         Column("file", Coded.each(files)),
         Column("count", ints([it.count for it in entries])),
     ]
-    labels = Labels(names, Coded.repeat("diagnostic", rows), None, Annotations.of(rows, notes))
-    label = sink.add_labels(labels) + np.arange(rows)
+    label = add_labels(sink, "diagnostic", names, None, *notes) + np.arange(rows)
     end, depth = np.full(rows, INSTANT), np.zeros_like(label)
     sink.add_regions(Regions(np.full(rows, track), ints(times), end, depth, label))

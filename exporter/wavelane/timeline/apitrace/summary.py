@@ -20,7 +20,7 @@ from wavelane.analysis.apitrace.steps import Steps
 from wavelane.model import Coded, Column, Sink, Track, ints
 from wavelane.timeline.apitrace.tracks import Tracks
 from wavelane.timeline.colours import Colour
-from wavelane.timeline.regions import add_plain_labels, flat_regions
+from wavelane.timeline.regions import add_labels, flat_regions
 
 _BOUNDS = {
     gpu_time.COMPUTE: ("compute", Colour.ISSUE),
@@ -137,7 +137,7 @@ class Summary:
         if not len(rows := np.flatnonzero(start < end)):
             return None
         kept_names, kept_colours = ([own[it] for it in rows.tolist()] for own in (names, colours))
-        first = add_plain_labels(self.sink, category, kept_names, kept_colours)
+        first = add_labels(self.sink, category, kept_names, kept_colours)
         label = first + np.arange(len(rows))
         shown = [it.take(rows) for it in notes if self.profile.view.options.annotations]
         number = self.sink.add_track(track)

@@ -12,12 +12,13 @@ from wavelane.analysis.att.profiler import Profiler
 from wavelane.analysis.att.stretches import SLOTS, awaited
 from wavelane.capture.att.scope import FOREVER
 from wavelane.capture.att.trace import Dispatch, Engine
-from wavelane.model import Annotations, Coded, Column, Kind, Labels, Regions, Sink, Track, ints
+from wavelane.model import Coded, Column, Kind, Regions, Sink, Track, ints
 from wavelane.options.drawing import Drawing
 from wavelane.timeline.att.axis import Axis
 from wavelane.timeline.att.traced import DrawnUnit
 from wavelane.timeline.att.tracks import ACTIVITIES, FlatTracks
 from wavelane.timeline.colours import Colour
+from wavelane.timeline.regions import add_labels
 
 _MOST_DISPATCHES, _MOST_ADVICE = 8, 3
 MOST_ADVICE_SLICES = 2 * _MOST_ADVICE * _MOST_DISPATCHES
@@ -79,7 +80,8 @@ def draw_advice(
             description=_DESCRIPTION,
         )
         track, depths = tracks.child(tracks.dispatch(profile.dispatch), row), np.arange(len(names))
-        labels = sink.add_labels(_labels(kernel, engine, rule, suggestion, names)) + depths
+        columns = _columns(kernel, engine, rule, suggestion, len(names))
+        labels = add_labels(sink, "advice", names, Colour.LDS, *columns) + depths
         sink.add_regions(Regions(np.full(len(names), track), starts, ends, depths, labels))
 
 
@@ -93,14 +95,14 @@ def _reach(
     return [min(starts), max(ends)]
 
 
-def _labels(
-    kernel: KernelProfile, engine: Engine, rule: str, suggestion: Suggestion, names: Sequence[str]
-) -> Labels:
-    rows, site = len(names), suggestion.site
+def _columns(
+    kernel: KernelProfile, engine: Engine, rule: str, suggestion: Suggestion, rows: int
+) -> list[Column]:
+    site = suggestion.site
     is_placed = site is not None and site >= kernel.sites.first_placed
     is_sampled = any(it.until < FOREVER for it in kernel.profile.in_flight)
     address = kernel.sites.address(site) if site is not None and is_placed else 0
-    columns = [
+    return [
         Column("rule", Coded.repeat(rule, rows)),
         Column("gain", np.full(rows, round(float(suggestion.gain), 4))),
         Column("why", Coded.repeat(suggestion.text, rows)),
@@ -108,5 +110,3 @@ def _labels(
         Column("pc", np.full(rows, address), Kind.POINTER, np.full(rows, is_placed)),
         Column("sampled", np.full(rows, True), present=np.full(rows, is_sampled)),
     ]
-    category, colour = (Coded.repeat(text, rows) for text in ("advice", Colour.LDS))
-    return Labels(Coded.each(names), category, colour, Annotations.of(rows, columns))

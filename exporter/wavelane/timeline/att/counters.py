@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from wavelane.capture.att.trace import Engine
-from wavelane.model import Counter, Ints, Samples, Sink, Table, Track
+from wavelane.model import Counter, Ints, Samples, Sink, Table, Track, rows_of
 from wavelane.sqtt.samples import COUNTERS_PER_BANK
 from wavelane.timeline.att.tracks import COUNTERS, FlatTracks
 
@@ -27,7 +27,7 @@ def draw_performance_counters(sink: Sink, tracks: FlatTracks, engine: Engine) ->
         return
     counters = _measured(survey.counters)
     interval, is_chosen = _interval(counters), engine.dispatch.scope.keeps_rows(counters)
-    counters = {name: column[is_chosen] for name, column in counters.items()}
+    counters = rows_of(counters, is_chosen)
     for cu in np.unique(counters["cu"]).tolist():
         is_traced = cu == survey.header.cu and survey.has_instructions
         parent = tracks.traced(engine) if is_traced else tracks.unit(engine, cu)
@@ -43,7 +43,7 @@ def draw_performance_counters(sink: Sink, tracks: FlatTracks, engine: Engine) ->
 def _measured(counters: Table) -> Table:
     """Without the rows of zeros, which the hardware never writes."""
     rows = np.any([counters[f"counter{i}"] for i in range(COUNTERS_PER_BANK)], axis=0)
-    return {name: column[rows] for name, column in counters.items()}
+    return rows_of(counters, rows)
 
 
 def _interval(counters: Table) -> int:

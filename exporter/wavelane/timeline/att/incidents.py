@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from wavelane.capture.att.trace import Engine
 from wavelane.diagnostics import Diagnostic
-from wavelane.model import INSTANT, Annotations, Coded, Column, Labels, Sink, Track, ints
+from wavelane.model import INSTANT, Coded, Column, Sink, Track, ints
 from wavelane.timeline.att.tracks import DIAGNOSTICS, FlatTracks
 from wavelane.timeline.colours import Colour
-from wavelane.timeline.regions import flat_regions
+from wavelane.timeline.regions import add_labels, flat_regions
 
 
 def draw_incidents(sink: Sink, tracks: FlatTracks, engine: Engine) -> None:
@@ -41,7 +41,4 @@ def _add_label(sink: Sink, entries: Sequence[Diagnostic]) -> int:
         Column("file", Coded.each([files])),
         Column("count", ints([sum(entry.count for entry in entries)])),
     ]
-    name, category, colour = (
-        Coded.each([text]) for text in (problem.message, "diagnostic", Colour.DIAGNOSTIC)
-    )
-    return sink.add_labels(Labels(name, category, colour, Annotations.of(1, columns)))
+    return add_labels(sink, "diagnostic", [problem.message], Colour.DIAGNOSTIC, *columns)

@@ -14,7 +14,7 @@ from wavelane.sqtt.records import Category
 from wavelane.timeline.att.sources import source_columns
 from wavelane.timeline.att.styles import ending_of, style_of
 from wavelane.timeline.colours import Colour
-from wavelane.timeline.regions import add_plain_labels
+from wavelane.timeline.regions import add_labels
 
 UNUSED, WANTED = 0, -1
 LOOK = jit.struct(
@@ -38,7 +38,7 @@ class InstructionLabels:
     def __init__(self, sink: Sink, program: Program) -> None:
         self._sink, self._program = sink, program
         self.looks = jit.structs(0, LOOK)
-        self.stall = add_plain_labels(sink, "stall", ["stall"], [Colour.STALL])
+        self.stall = add_labels(sink, "stall", ["stall"], Colour.STALL)
 
     def grow(self) -> None:
         """Make room for the functions that the program has loaded since the last call."""
@@ -47,15 +47,13 @@ class InstructionLabels:
 
     def add_wanted(self) -> None:
         rows = np.flatnonzero(self.looks["label"] == WANTED)
-        numbers, categories = (
-            rows // CATEGORIES - 1,
-            [Category(int(row) % CATEGORIES) for row in rows],
-        )
+        numbers = rows // CATEGORIES - 1
+        categories = [Category(int(row) % CATEGORIES) for row in rows]
         texts = [self._program.texts[number] if number >= 0 else "" for number in numbers.tolist()]
         classes = [category.name.lower() for category in categories]
         generation = self._program.generation
         styles = [style_of(*it, generation) for it in zip(texts, categories, strict=True)]
-        endings = map(ending_of, texts, categories, [self._program.generation] * len(rows))
+        endings = map(ending_of, texts, categories, [generation] * len(rows))
         ids, addresses = self._program.pcs(numbers)
         columns = [
             Column("pc", addresses, Kind.POINTER, numbers >= 0),
@@ -81,11 +79,8 @@ def add_kernel_labels(
 ) -> int:
     """Labels of category `wave`, for the kernels with the codes `rows`."""
     names = Coded.of(map(engine.dispatch.short_name, kernels.texts.tolist()), rows)
-    annotations = Annotations.of(
-        len(rows), [Column("kernel", Coded(kernels.texts, rows)), *columns]
-    )
-    category, colour = (Coded.repeat(text, len(rows)) for text in ("wave", Colour.WAVE))
-    return sink.add_labels(Labels(names, category, colour, annotations))
+    kernel = Column("kernel", Coded(kernels.texts, rows))
+    return add_labels(sink, "wave", names, Colour.WAVE, kernel, *columns)
 
 
 def wave_columns(engine: Engine, stays: Table) -> list[Column]:

@@ -14,18 +14,18 @@ from wavelane.model import (
     Flags,
     Ints,
     Kind,
-    Labels,
     Regions,
     Sink,
     Table,
     ints,
+    rows_of,
 )
 from wavelane.sqtt.markers import INCOMPLETE, Markers, stay_of
 from wavelane.sqtt.samples import FROM_TRAP_HANDLER
 from wavelane.sqtt.scopes import marker_regions
 from wavelane.timeline.att.tracks import FlatTracks, Row
 from wavelane.timeline.colours import Colour
-from wavelane.timeline.regions import add_plain_labels, flat_regions
+from wavelane.timeline.regions import add_labels, flat_regions
 
 _PLACE = ("cu", "simd", "slot")
 
@@ -41,14 +41,14 @@ def draw_markers(sink: Sink, tracks: FlatTracks, engine: Engine) -> None:
         data = data | {"stay": stay_of(data, engine.survey.stays)}
         of_no_wave = bool(engine.chosen_stays.all())
         is_shown = markers.is_plain & np.append(engine.chosen_stays, of_no_wave)[data["stay"]]
-        _draw_plain(sink, tracks, engine, {name: column[is_shown] for name, column in data.items()})
+        _draw_plain(sink, tracks, engine, rows_of(data, is_shown))
 
 
 def _draw_regions(sink: Sink, tracks: FlatTracks, engine: Engine, markers: Markers) -> None:
     stays, records = engine.survey.stays, markers.records
     regions = marker_regions(markers, stays)
     is_chosen = engine.chosen_stays[regions["stay"]]
-    regions = {name: column[is_chosen] for name, column in regions.items()}
+    regions = rows_of(regions, is_chosen)
     record, stay = regions["record"], regions["stay"]
     places = {name: stays[name][stay] for name in _PLACE}
     whole = regions["closed"] & (records["flags"][record] & INCOMPLETE == 0)
@@ -57,14 +57,14 @@ def _draw_regions(sink: Sink, tracks: FlatTracks, engine: Engine, markers: Marke
         Column("complete", whole, present=~whole),
     ]
     track = _rows(tracks, engine, places, engine.survey.is_traced[stay], Row.MARKERS)
-    label = _add_labels(sink, markers) + records["name"][record]
+    label = _marker_labels(sink, markers) + records["name"][record]
     order = np.argsort(track, kind="stable")
     start, end, depth = (ints(regions[name][order]) for name in ("start", "end", "depth"))
     annotations = Annotations.of(len(order), [column.take(order) for column in columns])
     sink.add_regions(Regions(track[order], start, end, depth, label[order], annotations))
 
 
-def _add_labels(sink: Sink, markers: Markers) -> int:
+def _marker_labels(sink: Sink, markers: Markers) -> int:
     names = markers.names
     functions = [full_name(n.text) if n.kind == MarkerKind.FUNCTION else "" for n in names]
     shown = [
@@ -75,8 +75,7 @@ def _add_labels(sink: Sink, markers: Markers) -> int:
         Column("function", Coded.each(functions)),
         Column("source", Coded.each([name.source for name in names])),
     ]
-    category, annotations = Coded.repeat("marker", len(names)), Annotations.of(len(names), columns)
-    return sink.add_labels(Labels(Coded.each(shown), category, None, annotations))
+    return add_labels(sink, "marker", shown, None, *columns)
 
 
 def _draw_plain(sink: Sink, tracks: FlatTracks, engine: Engine, data: Table) -> None:
@@ -86,7 +85,7 @@ def _draw_plain(sink: Sink, tracks: FlatTracks, engine: Engine, data: Table) -> 
         _rows(tracks, engine, data, is_traced, Row.DATA),
         data["time"],
         data["time"],
-        add_plain_labels(sink, "shader_data", ["shader data"], [Colour.MESSAGE]),
+        add_labels(sink, "shader_data", ["shader data"], Colour.MESSAGE),
         Column("value", data["value"], Kind.POINTER),
         Column("trap_handler", in_trap, present=in_trap),
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from wavelane import jit
 from wavelane.capture.att.trace import Engine
-from wavelane.model import Column, Flags, Ints, Samples, Sink, ints
+from wavelane.model import Column, Flags, Ints, Samples, Sink, ints, rows_of
 from wavelane.timeline.att.labels import add_kernel_labels, wave_columns
 from wavelane.timeline.att.tracks import FlatTracks
 from wavelane.timeline.regions import flat_regions
@@ -34,7 +34,7 @@ def draw_lifetimes(
 ) -> None:
     """A slice for each chosen stay. `more` are further annotations, with a row for every stay."""
     for rows in _in_batches(engine, chosen):
-        stays = {name: column[rows] for name, column in engine.survey.stays.items()}
+        stays = rows_of(engine.survey.stays, rows)
         kernels = engine.kernel_names(stays)
         first = add_kernel_labels(sink, engine, kernels, np.arange(len(kernels.texts)))
         columns = [*wave_columns(engine, stays), *(column.take(rows) for column in more)]

@@ -9,7 +9,7 @@ from wavelane.analysis.att.barriers import LATE_START, REASONS, Meetings
 from wavelane.analysis.att.driver import Driver, Results
 from wavelane.analysis.att.in_flight import InFlight
 from wavelane.analysis.att.loops import Typical, main_loop
-from wavelane.analysis.att.selection import PART_OF_SIMD, has_whole_simds, note_once
+from wavelane.analysis.att.selection import PART_OF_SIMD, has_whole_simds
 from wavelane.analysis.att.sites import sites_of
 from wavelane.analysis.att.stretches import SLOTS
 from wavelane.capture.att.scope import FOREVER
@@ -61,7 +61,7 @@ class Overlay:
         self._draw(self._driver.finish())
         self._draw_in_flight()
         if self._detailed and self._records and not has_whole_simds(self._engine):
-            note_once(self._engine, PART_OF_SIMD)
+            self._engine.note_once(PART_OF_SIMD)
         if (loop := main_loop(self._sites, self._typical.cycles)) is None:
             return None
         *_, start, end = self._typical.sightings[loop]

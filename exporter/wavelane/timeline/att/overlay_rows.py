@@ -11,7 +11,7 @@ from wavelane.capture.att.trace import Engine
 from wavelane.isa.semantics.work import PIPES, Work
 from wavelane.model import Counter, Ints, Sink, Track, ints
 from wavelane.timeline.att.tracks import TRACED, FlatTracks, Row
-from wavelane.timeline.regions import add_plain_labels
+from wavelane.timeline.regions import add_labels
 
 _MATRIX_RANK, _VERDICTS_RANK, _PIPES_RANK = TRACED - 10, TRACED - 1, TRACED + 10_000
 _IN_FLIGHT_RANK = _MATRIX_RANK - 1
@@ -68,7 +68,7 @@ class Rows:
         distinct, rows = np.unique(keys, return_inverse=True)
         if new := [key for key in distinct.tolist() if key not in known]:
             names, colours = zip(*map(describe, new), strict=True)
-            first = add_plain_labels(self._sink, category, names, colours)
+            first = add_labels(self._sink, category, names, colours)
             known |= {key: label for label, key in enumerate(new, first)}
         return ints([known[key] for key in distinct.tolist()])[rows]
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from wavelane.analysis.att.sources import stacks_of
 from wavelane.codeobj.function import Stack, without_build_paths
-from wavelane.model import Annotations, Coded, Column, Ints, Labels, Regions, Sink, ints, offsets_of
+from wavelane.model import Coded, Column, Ints, Regions, Sink, ints, offsets_of
 from wavelane.sqtt.decode import Batch
 from wavelane.sqtt.program import Program
-from wavelane.timeline.regions import flat_regions
+from wavelane.timeline.regions import add_labels, flat_regions
 
 _UNKNOWN, _NO_LINE = 0, -1
 
@@ -53,12 +53,8 @@ class SourceLines:
         stacks = stacks_of(self._program, wanted)
         if new := [stack for stack in dict.fromkeys(stacks) if stack not in self._of_stack]:
             names = [f"{PurePosixPath(stack[0].file).name}:{stack[0].line}" for stack in new]
-            annotations = Annotations.of(len(new), source_columns(new))
             # The UI leaves digits out when it colours by name, which would make all lines alike.
-            labels = Labels(
-                Coded.each(names), Coded.repeat("source", len(new)), Coded.each(names), annotations
-            )
-            first = self._sink.add_labels(labels)
+            first = add_labels(self._sink, "source", names, names, *source_columns(new))
             self._of_stack |= {stack: label for label, stack in enumerate(new, first)}
         known[wanted + 1] = [self._of_stack[stack] for stack in stacks]
         return known[numbers + 1]

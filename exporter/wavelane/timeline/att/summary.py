@@ -5,25 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from wavelane.capture.att.trace import Dispatch
-from wavelane.model import (
-    Annotations,
-    Coded,
-    Column,
-    Counter,
-    Ints,
-    Labels,
-    Regions,
-    Samples,
-    Sink,
-    Track,
-    ints,
-)
+from wavelane.model import Coded, Column, Counter, Ints, Regions, Samples, Sink, Track, ints
 from wavelane.timeline.att.axis import Axis
 from wavelane.timeline.att.spending import Spending, largest
 from wavelane.timeline.att.styles import Activity
 from wavelane.timeline.att.tracks import ACTIVITIES, FlatTracks
 from wavelane.timeline.colours import Colour
-from wavelane.timeline.regions import add_plain_labels
+from wavelane.timeline.regions import add_labels
 
 _NAMED_KERNELS = 3
 
@@ -60,16 +48,12 @@ def draw_summary(
         names, colours = [a.text for a in Activity], [a.colour for a in Activity]
         starts = np.append(min(bounds[0], edges[0]), edges[:-1][shown])
         ends = np.append(max(bounds[1], edges[-1]), edges[1:][shown])
-        labels = np.append(labels, add_plain_labels(sink, "activity", names, colours) + top[shown])
+        labels = np.append(labels, add_labels(sink, "activity", names, colours) + top[shown])
     elif strip and (chosen := [it for it in dispatch.engines if it.chosen_stays.any()]):
         times = np.concatenate([axis.times(it, ints(it.chosen_span_cycles)) for it in chosen])
-        starts, ends = (
-            ints([min(bounds[0], times.min()), times.min()]),
-            ints([max(bounds[1], times.max()), times.max()]),
-        )
-        labels = np.append(
-            labels, add_plain_labels(sink, "activity", ["waves run"], [Colour.ISSUE])
-        )
+        starts = ints([min(bounds[0], times.min()), times.min()])
+        ends = ints([max(bounds[1], times.max()), times.max()])
+        labels = np.append(labels, add_labels(sink, "activity", ["waves run"], Colour.ISSUE))
     depth = np.minimum(np.arange(len(starts)), 1)
     sink.add_regions(Regions(np.full(len(starts), track), starts, ends, depth, labels))
 
@@ -102,5 +86,4 @@ def _add_sentence(
         *axis.columns(dispatch),
         *(Column(f"{a.name.lower()}_cycles", totals[[a]]) for a in Activity if totals[a]),
     ]
-    name_, category, colour = (Coded.each([text]) for text in (name, "summary", Colour.WAVE))
-    return sink.add_labels(Labels(name_, category, colour, Annotations.of(1, columns)))
+    return add_labels(sink, "summary", [name], Colour.WAVE, *columns)

@@ -33,7 +33,7 @@ from wavelane.timeline.att.sources import SourceLines
 from wavelane.timeline.att.spending import Spending
 from wavelane.timeline.att.tracks import FlatTracks, Row
 from wavelane.timeline.colours import Colour
-from wavelane.timeline.regions import add_plain_labels, flat_regions
+from wavelane.timeline.regions import add_labels, flat_regions
 
 _KEYS = [
     Key("stall_cycles", Kind.INT),
@@ -190,7 +190,7 @@ class TracedUnit:
     @functools.cached_property
     def _first_state_label(self) -> int:
         names = [state.name.lower() for state in State]
-        return add_plain_labels(self._sink, "wave_state", names, _STATE_COLOURS)
+        return add_labels(self._sink, "wave_state", names, _STATE_COLOURS)
 
     def _rows(self, batch: Batch, row: Row) -> Ints:
         return self._tracks.slots(self._engine, _places(batch), traced=True, row=row)

@@ -6,13 +6,13 @@ from enum import IntEnum, auto
 
 import numpy as np
 
+from wavelane.analysis.att.stretches import SIMDS, SLOTS
 from wavelane.capture.att.trace import Dispatch, Engine, unit_name
 from wavelane.model import Counter, Ints, Sink, Track, ints
 
 # Ranks of the rows in a group. Each leaves room for the numbers of its members.
 DIAGNOSTICS, ACTIVITIES, TRACED, COUNTERS, OTHERS = (step * 10**6 for step in range(5))
 _WAVES = Counter(unit="waves")
-_SLOTS, _SIMDS = 32, 4
 
 
 class Row(IntEnum):
@@ -137,12 +137,12 @@ class FlatTracks:
         self, engine: Engine, places: dict[str, Ints], traced: bool, row: Row = Row.WAVES
     ) -> Ints:
         """The track of each wave, by its `cu`, `simd` and `slot`."""
-        keys = (places["cu"] * _SIMDS + places["simd"]) * _SLOTS + places["slot"]
+        keys = (places["cu"] * SIMDS + places["simd"]) * SLOTS + places["slot"]
         tracks = np.bincount(keys)
         for key in np.flatnonzero(tracks).tolist():
             if (engine, key, traced, row) not in self._ids:
-                cu, place = divmod(key, _SIMDS * _SLOTS)
-                parent, name = self._slot_home(engine, cu, place // _SLOTS, place % _SLOTS, traced)
+                cu, place = divmod(key, SIMDS * SLOTS)
+                parent, name = self._slot_home(engine, cu, place // SLOTS, place % SLOTS, traced)
                 name += "" if row is Row.WAVES else f" {row.name.lower()}"
                 track = Track(name, parent, TRACED + len(Row) * place + row)
                 self._get((engine, key, traced, row), track)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wavelane.model import Ints, Table, ints
+from wavelane.model import Ints, Table, ints, rows_of
 from wavelane.readers.att.ui_output.index import SIMDS, SLOTS, ListedWave
 from wavelane.readers.att.ui_output.occupancy import PACKED_CYCLES
 
@@ -15,7 +15,7 @@ def pair(rows: Table, end_cycles: int) -> Table:
     """The columns of `Survey.stays`, less `position`."""
     place = (rows["cu"] * SIMDS + rows["simd"]) * SLOTS + rows["slot"]
     order = np.lexsort((rows["time"], place))
-    rows, place = {name: column[order] for name, column in rows.items()}, place[order]
+    rows, place = rows_of(rows, order), place[order]
     time, is_start = rows["time"], rows["start"] == 1
     is_followed = np.diff(place, append=-1) == 0
     is_closed = is_start & is_followed & ~np.roll(is_start, -1)
@@ -59,7 +59,7 @@ def join(stays: Table, waves: Sequence[ListedWave], cu: int) -> tuple[Table, Int
     for name, column in listed.items():
         stays[name][rows] = column
     order = np.argsort(stays["begin"], kind="stable")
-    stays = {name: column[order] for name, column in stays.items()}
+    stays = rows_of(stays, order)
     return {"position": np.arange(len(order)), **stays}, np.argsort(order)[rows]
 
 

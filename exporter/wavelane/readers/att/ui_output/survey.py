@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from wavelane import jit
 from wavelane.diagnostics import FormatError
-from wavelane.model import Flags, Table, ints
+from wavelane.model import Flags, Table, ints, rows_of
 from wavelane.readers.att.documents import read_json
 from wavelane.readers.att.ui_output import stays
 from wavelane.readers.att.ui_output.folder import DecodedFolder
@@ -88,7 +88,7 @@ class DecodedSurvey(Survey):
     def events(self) -> Table:
         table = self._event_table("event", _EVENT_COLUMNS)
         known = np.isin(table["type"], list(Event))
-        table = {name: column[known] for name, column in table.items()}
+        table = rows_of(table, known)
         return {"position": np.arange(np.count_nonzero(known)), **table}
 
     @property
