@@ -84,6 +84,17 @@ def test_a_damaged_entry_is_replaced(cache, tmp_path, kept_bytes):
     assert [run(root, cache), run(root, cache)] == ["compiled 14", "14"]
 
 
+def test_with_bounds_checks_a_wrong_index_is_an_error(tmp_path, monkeypatch, capfd):
+    root = install(tmp_path, 2)
+    (root / "wavelane/scaled.py").write_text(SCALED.replace("value * FACTOR", "TABLE[value]"))
+    with (root / "wavelane/scaled.py").open("a") as file:
+        file.write("import numpy\nTABLE = numpy.arange(3)\n")
+    monkeypatch.setenv("NUMBA_BOUNDSCHECK", "1")
+    with pytest.raises(subprocess.CalledProcessError):
+        run(root, tmp_path / "cache")
+    assert "IndexError: a kernel's index is out of bounds" in capfd.readouterr().err
+
+
 def test_kernels_are_called_with_the_types_that_they_declare(tmp_path):
     """Otherwise the second process of a first run would compile them in vain."""
     wavelane.convert(FIXTURES / "demo", tmp_path / "t.pftrace")

@@ -29,6 +29,7 @@ _NUMPY_ARRAY = ir.LiteralStructType(
 )
 """How NumPy's C API begins an array: Python's header, data, dimensions, shape and strides."""
 _DATA, _SHAPE, _STRIDES = 1, 3, 4
+_C_TYPES = {types.int64: _WORD, types.boolean: ir.IntType(8)}
 
 
 @functools.cache
@@ -57,7 +58,7 @@ def _numba_type(kind: Any) -> Any:
 def _entry(context: Any, kernel: Any) -> Any:
     """An LLVM module with the `native.ENTRY` of a kernel, which Numba has described."""
     module, kinds = context.create_module(native.ENTRY), kernel.argtypes
-    given = [_NUMPY_ARRAY.as_pointer() if isinstance(it, types.Array) else _WORD for it in kinds]
+    given = [_C_TYPES.get(it, _NUMPY_ARRAY.as_pointer()) for it in kinds]
     entry = ir.Function(module, ir.FunctionType(_WORD, [_WORD.as_pointer(), *given]), native.ENTRY)
     builder = ir.IRBuilder(entry.append_basic_block())
     room, *values = entry.args

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 ENTRY = "enter_kernel"
-"""The C function that starts a kernel. It takes room for the results and then the arguments, arrays
-as NumPy's objects and numbers as int64. It returns the number of results, or `FAILED`."""
+"""The C function that starts a kernel. It takes room for the results and then the arguments, with
+arrays as NumPy's objects. It returns the number of results, or `FAILED`."""
 FAILED = -1
+_C_TYPES: dict[object, type] = {int: ctypes.c_int64, bool: ctypes.c_bool}
 _Results = ctypes.c_int64 * 4
 
 
@@ -49,8 +50,9 @@ def machine_name() -> tuple[object, ...]:
 
 
 def target_machine() -> Any:
+    """It only loads code and compiles `ENTRY`, so it need not optimise."""
     llvm = _llvm()
-    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(jit=True)
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(opt=0, jit=True)
 
 
 def load(object_files: Sequence[bytes], signature: Signature) -> Callable[..., Any]:
@@ -62,7 +64,7 @@ def load(object_files: Sequence[bytes], signature: Signature) -> Callable[..., A
     engine.finalize_object()
     address = engine.get_function_address(ENTRY)
     engine.detach()  # The code stays for as long as the process.
-    types = [ctypes.c_int64 if it in (int, bool) else ctypes.py_object for it in signature]
+    types = [_C_TYPES.get(it, ctypes.py_object) for it in signature]
     entry = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, *types)(address)
 
     def call(*arguments: Any) -> Any:

@@ -11,7 +11,7 @@ from fixtures.build import BUFFER_NAME
 from fixtures.script import assemble
 from tests.corpus import case, cases
 from wavelane.analysis.att.capacity import Demand, capacity_of, fit
-from wavelane.analysis.att.launch import launches_of
+from wavelane.analysis.att.profiler import profile_of
 from wavelane.codeobj.descriptor import descriptor_at
 from wavelane.codeobj.elf import CodeObject
 from wavelane.isa.targets import FAMILY_OF
@@ -22,7 +22,7 @@ SCRATCH, WGP_MODE = 1, 1 << 29
 
 def launches(capture, **selection):
     dispatches = wavelane.load(capture, **selection)._contents.dispatches
-    return [launch for dispatch in dispatches for launch in launches_of(dispatch).values()]
+    return [launch for dispatch in dispatches for launch in profile_of(dispatch).launches.values()]
 
 
 def scripted(generation, dispatches, waves):

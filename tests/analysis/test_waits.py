@@ -100,7 +100,8 @@ def test_unlike_amd_counts_above_zero_are_read_in_every_form():
 def test_a_wait_on_two_counters_is_charged_to_the_likelier(since_load, wait, charged):
     code = ["global_load_dword v0", "s_nop 0", "ds_read_b32 v1", "s_waitcnt vmcnt(0) lgkmcnt(0)"]
     links, operations = linked(code, 9, [4, since_load, 4, wait])
-    assert dict(zip(operations, links["cycles"], strict=True)) == {0: 0, 2: 0, charged: wait}
+    assert sorted(operations) == [0, 2] and set(links["cycles"]) == {wait}
+    assert operations[links["is_charged"]].tolist() == [charged]
 
 
 def entries_by_wave(engine):

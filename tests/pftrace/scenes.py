@@ -28,7 +28,7 @@ from wavelane.model import (
 _EDGES = [0, 1, 127, 128, 2**14, 2**31, 2**32, 2**56, 2**63 - 1]
 _STEPS = [0, 0, 0, 1, 1, 4, 127, 128, 2**14, 2**40]
 _VALUE_KINDS = [kind for kind in Kind if kind not in (Kind.FLOW_OUT, Kind.FLOW_IN)]
-_LARGER_THAN_A_CHUNK = 600_000
+_LARGER_THAN_A_CHUNK = 2_200_000
 
 
 @dataclass

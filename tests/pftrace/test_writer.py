@@ -68,7 +68,8 @@ def test_ties_pieces_and_instants_keep_their_nesting(tmp_path, relative):
     ]
 
 
-def test_annotations_counters_threads_and_a_fan_larger_than_a_chunk(tmp_path):
+def test_annotations_counters_threads_and_a_fan_larger_than_a_chunk(tmp_path, monkeypatch):
+    monkeypatch.setattr("wavelane.pftrace.deflate.CHUNK_BYTES", 100_000)
     path, fan = tmp_path / "t.pftrace", 60_000
     with path.open("wb") as file, TraceWriter(file) as writer:
         process = writer.add_track(Track("app", role=Process(7)))
