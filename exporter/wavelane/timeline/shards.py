@@ -26,6 +26,8 @@ from wavelane.timeline.compose import Timeline
 SUMMARIES_PER_UNIT = 2
 """The slices that a file adds for each fragment: a sentence on its group, and on its dispatch."""
 _RECORDS_PER_FINDING = 16
+_AIM = 0.97
+"""Of the room that is left. Slices are not spread evenly, and a miss takes another split."""
 
 
 class Shard(NamedTuple):
@@ -50,15 +52,15 @@ def draw_shards(
     if timeline.options.detail != "instructions" or not engines:
         return []
     side_by_side = jobs_for(engines, jobs)
-    # A shard's first spare job encodes and compresses, the second decodes, the third compresses.
+    # With a spare job, decoding and writing each get a thread: no two stages alone are balanced.
+    # With three, compression is split off from writing.
     spare_jobs = jobs // side_by_side - 1
-    decodes_ahead = spare_jobs >= 2
-    threads = spare_jobs - 1 if decodes_ahead else spare_jobs
+    threads = 2 if spare_jobs >= 3 else min(spare_jobs, 1)
     traced = [engine for engine in engines if engine.survey.has_instructions]
     axis = timeline.axis(timeline.arrows)
 
     def draw(engine: Engine) -> list[Shard]:
-        batches, shards = timeline.batches(engine, threaded=decodes_ahead), []
+        batches, shards = timeline.batches(engine, threaded=spare_jobs > 0), []
         waiting = list(itertools.islice(batches, 1))
         while waiting:
             shards.append(fill(engine, waiting, batches))
@@ -104,7 +106,7 @@ def _fitting(
     times = np.append(batch.records["time"], batch.waves["begin"][batch.pieces["records"] == 0])
     count = len(times)
     while True:
-        count = min(count * max(room, 0) // needed, count - 1)
+        count = min(int(_AIM * count * max(room, 0) / needed), count - 1)
         times.partition(count)
         time = int(times[count])
         head, tail = split_at(batch, time + 1 if count == 0 and at_least_one else time)
