@@ -15,7 +15,7 @@ import tempfile
 import time
 import zlib
 from collections.abc import Callable
-from concurrent.futures import Executor, ProcessPoolExecutor
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,6 +75,19 @@ def share_on_two(alone: list[Usage], pair: list[Usage]) -> float:
     return statistics.median(two.wall_s / one.wall_s for one, two in zip(alone, pair, strict=True))
 
 
+def best_share(scratch: Path, command: tuple[object, ...], rounds: int) -> float:
+    """What perfectly divided work would get here: two processes at once slow each other down."""
+
+    def wall_s(processes: int) -> float:
+        started = time.perf_counter()
+        with ThreadPoolExecutor(processes) as pool:
+            outputs = [scratch / f"out/{number}.pftrace" for number in range(processes)]
+            list(pool.map(lambda it: run(*command[:2], "-o", it, "--jobs", 1), outputs))
+        return (time.perf_counter() - started) / processes
+
+    return statistics.median(wall_s(2) / wall_s(1) for _ in range(rounds))
+
+
 def cpu_seconds(work: Callable[[], object]) -> float:
     started = time.process_time()
     work()
@@ -127,6 +140,8 @@ def many_shards(corpus: Path, scratch: Path, rounds: int, apart: Executor) -> No
     for name, command in work.items():
         usages = [fresh(cores, scratch, command) for _ in range(rounds) for cores in (1, 2)]
         print(f"{SHARDS} x {name:12} {_against_one(usages[::2], usages[1::2])}", flush=True)
+    one = commands(make_capture(corpus, LARGE["gfx950-long"], scratch / "one"), scratch)["convert"]
+    print(f"two separate conversions at once: {best_share(scratch, one, 2 * rounds + 1):.2f}")
 
 
 def at_scale(corpus: Path, scratch: Path) -> None:

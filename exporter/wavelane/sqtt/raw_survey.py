@@ -120,7 +120,6 @@ class RawSurvey(Survey):
     def shader_data(self) -> Table:
         return samples.shader_data(self.layout, self._held(Kind.DATA, Kind.DATA_IMM))
 
-    @functools.cached_property
     def entered_pcs(self) -> tuple[Ints, Ints]:
         """The code object ids and addresses at which traced waves start, or arrive by a call."""
         found = [np.stack([self.stays[it][self.is_traced] for it in ("code_object_id", "address")])]

@@ -238,6 +238,8 @@ class RawEngine(Engine):
     ) -> None:
         super().__init__(att, se, buffer.name, buffer.size_bytes, dispatch, diagnostics)
         self._buffer: Buffer | FirstPass = buffer
+        self.has_its_code = False
+        """Whether the program holds every function that its waves enter."""
 
     def scan(self) -> None:
         """Do the part of the survey that takes time and touches nothing shared."""
@@ -276,9 +278,11 @@ def jobs_for(engines: Sequence[Engine], jobs: int) -> int:
         return 1
     traced = [it for it in engines if isinstance(it, RawEngine) and it.survey.has_instructions]
     if len(traced) > 1:
-        pcs = parallel.in_order(lambda it: it.survey.entered_pcs, traced, jobs)
-        for engine, (ids, addresses) in zip(traced, pcs, strict=True):
+        new = [engine for engine in traced if not engine.has_its_code]
+        pcs = parallel.in_order(lambda it: it.survey.entered_pcs(), new, jobs)
+        for engine, (ids, addresses) in zip(new, pcs, strict=True):
             engine.dispatch.program.locate(ids, addresses)
+            engine.has_its_code = True
     return max(min(jobs, sum(engine.size_bytes > _SHARD_BYTES for engine in traced)), 1)
 
 
