@@ -45,8 +45,9 @@ def signature_of(arguments: Sequence[Any]) -> tuple[Any, ...]:
 @functools.cache
 def machine_name() -> tuple[object, ...]:
     """All on which it depends whether machine code runs here."""
-    llvm = _llvm()
-    return llvm.get_process_triple(), llvm.get_host_cpu_name(), _features(), llvm.llvm_version_info
+    from llvmlite import __version__
+
+    return _llvm().get_process_triple(), _llvm().get_host_cpu_name(), _features(), __version__
 
 
 def target_machine() -> Any:

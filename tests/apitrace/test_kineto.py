@@ -294,8 +294,8 @@ def test_other_formats_and_a_trace_per_rank_keep_every_record(tmp_path):
     assert names == [f"rank{it}.pftrace" for it in range(2)]
 
 
-def test_a_report_on_a_usual_trace_does_without_numba(host, tmp_path):
+def test_a_report_on_a_usual_trace_needs_no_kernel(host, tmp_path):
     """Importing it would be a fifth of the time, even for 200,000 records."""
-    program = "import sys, wavelane.cli as cli; print(cli.run(), 'numba' in sys.modules)"
+    program = "import sys, wavelane.cli as cli; print(cli.run(), 'llvmlite' in sys.modules)"
     command = [sys.executable, "-c", program, "report", written(tmp_path, trace=host)]
     assert subprocess.check_output(command, text=True).endswith("0 False\n")
