@@ -21,7 +21,6 @@ def advise(steady: Steady) -> Iterator[Advice]:
         return
     most, *_ = traffic.copies(work, chosen)
     chosen &= work.has("name", most.name.__eq__)
-    row = steady.longest(chosen)
     direction = most.name.removeprefix("MEMORY_COPY_").replace("_", " ").lower()
     text = (
         f"Copies take {steady.each(exposed_ns)} with no compute beside them. Most is {direction}: "
@@ -31,7 +30,7 @@ def advise(steady: Steady) -> Iterator[Advice]:
         text += (
             f", of {size(most.size_bytes / most.records)} on average, at {most.gb_per_s:,.1f} GB/s"
         )
-    blocks = work.holds_host[row]
+    blocks = work.holds_host[steady.longest(chosen)]
     text += ". The host waits for the longest, as it does for pageable memory." if blocks else "."
     if np.median(work.ns[chosen]) < idle.BULK_COPY_NS and most.records > 2 * max(steady.steps, 1):
         change = "Make fewer copies: gather small tensors into one, or use them where they are."
@@ -42,11 +41,4 @@ def advise(steady: Steady) -> Iterator[Advice]:
         )
     else:
         change = "Avoid the copy, or run it on a second stream beside the compute."
-    yield Advice(
-        rule="exposed_copy",
-        gain=steady.gain(exposed_ns),
-        text=text,
-        change=change,
-        place=steady.place_of(chosen),
-        **steady.at_work(row),
-    )
+    yield steady.about_work(chosen, steady.gain(exposed_ns), text, change)

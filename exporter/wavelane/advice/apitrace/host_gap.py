@@ -33,14 +33,9 @@ def advise(steady: Steady) -> Iterator[Advice]:
         text += " One gap is most of that, so it may not recur."
     if not path:
         text += " No range or call fills much of it: mark the host's work with ranges to name it."
-    yield Advice(
-        rule="host_gap",
-        gain=steady.gain(lost_ns),
-        text=text,
-        change=_change(path, serves=steady.kind == step_kinds.DECODE),
-        place=joined(path) or "between launches, outside any range",
-        **steady.at_idle(gaps),
-    )
+    change = _change(path, serves=steady.kind == step_kinds.DECODE)
+    place = joined(path) or "between launches, outside any range"
+    yield steady.about_gaps(gaps, text, change, place)
 
 
 def _change(path: list[str], serves: bool) -> str:

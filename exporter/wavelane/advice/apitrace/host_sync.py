@@ -27,15 +27,9 @@ def advise(steady: Steady) -> Iterator[Advice]:
             "Do not wait for the GPU within a step. Keep values on the GPU in place of .item(), "
             ".cpu() or an `if` on a tensor, and copy with non_blocking=True from pinned memory."
         )
-    yield Advice(
-        rule="host_sync",
-        gain=steady.gain(lost_ns),
-        text=(
-            f"The host waits for the GPU in {steady.times(int(chosen.sum()), 'call')}{where}. "
-            f"The queue is then empty, and the GPU is idle for {steady.each(lost_ns)} while the "
-            f"host gets ahead again."
-        ),
-        change=change,
-        place=joined(path) or "the calls that synchronize",
-        **steady.at_idle(gaps),
+    text = (
+        f"The host waits for the GPU in {steady.times(int(chosen.sum()), 'call')}{where}. "
+        f"The queue is then empty, and the GPU is idle for {steady.each(lost_ns)} while the "
+        f"host gets ahead again."
     )
+    yield steady.about_gaps(gaps, text, change, joined(path) or "the calls that synchronize")

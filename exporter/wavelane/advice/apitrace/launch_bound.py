@@ -39,11 +39,5 @@ def advise(steady: Steady) -> Iterator[Advice]:
             "Launch fewer kernels: replay the step as a graph (torch.cuda.graph, or torch.compile "
             'with mode="reduce-overhead"), fuse small kernels, or use a larger batch.'
         )
-    yield Advice(
-        rule="launch_bound",
-        gain=steady.gain(lost_ns),
-        text=text,
-        change=change,
-        place=joined(steady.host_path(union(gaps))) or "no one place: the gaps are spread out",
-        **steady.at_idle(gaps),
-    )
+    place = joined(steady.host_path(union(gaps))) or "no one place: the gaps are spread out"
+    yield steady.about_gaps(gaps, text, change, place)

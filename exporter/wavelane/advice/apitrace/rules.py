@@ -1,30 +1,23 @@
 """Ask every rule that needs only one process. Those about collectives wait for the whole job."""
 
 from collections.abc import Iterable
+from importlib import import_module
 from itertools import compress
 
-from wavelane.advice.apitrace import (
-    exposed_copy,
-    host_gap,
-    host_sync,
-    launch_bound,
-    slow_gemm,
-    unfused_attention,
-    unfused_elementwise,
-)
 from wavelane.advice.apitrace.steady import LEAST_GAIN, Steady
 from wavelane.analysis.apitrace.profile import RunProfile
 from wavelane.findings import Advice
 
 _RULES = (
-    launch_bound,
-    host_sync,
-    host_gap,
-    exposed_copy,
-    slow_gemm,
-    unfused_attention,
-    unfused_elementwise,
+    "launch_bound",
+    "host_sync",
+    "host_gap",
+    "exposed_copy",
+    "slow_gemm",
+    "unfused_attention",
+    "unfused_elementwise",
 )
+"""Each rule is the function `advise` in the module of its name."""
 _LEAST_OF_TIME = 0.1
 
 
@@ -37,12 +30,12 @@ def advise(profile: RunProfile) -> list[Advice]:
     for steady in (Steady(profile, it) for it in kinds or [""]):
         if steady.time.total_ns < _LEAST_OF_TIME * profile.steady.total_ns:
             continue
-        for advice in (it for rule in _RULES for it in rule.advise(steady)):
-            if len(kinds) > 1:
-                advice.change = (
-                    f"In {steady.kind} steps, {advice.change[0].lower()}{advice.change[1:]}"
-                )
-            found.append(advice)
+        for rule in _RULES:
+            for advice in import_module(f"wavelane.advice.apitrace.{rule}").advise(steady):
+                advice.rule, change = rule, advice.change
+                if len(kinds) > 1:
+                    advice.change = f"In {steady.kind} steps, {change[0].lower()}{change[1:]}"
+                found.append(advice)
     return ranked(found)
 
 

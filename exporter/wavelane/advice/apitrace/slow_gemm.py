@@ -51,14 +51,7 @@ def advise(steady: Steady) -> Iterator[Advice]:
                 "Tune the library for this shape (PYTORCH_TUNABLEOP_ENABLED=1 on ROCm, or "
                 'torch.compile with mode="max-autotune"), or merge it with its neighbours.'
             )
-        yield Advice(
-            rule="slow_gemm",
-            gain=gain,
-            text=text,
-            change=change,
-            place=steady.place_of(rows),
-            **steady.at_work(steady.longest(rows)),
-        )
+        yield steady.about_work(rows, gain, text, change)
 
 
 def _unaligned(gemm: Gemm) -> dict[str, int]:

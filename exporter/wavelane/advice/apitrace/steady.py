@@ -1,13 +1,13 @@
 """The steady steps as the rules see them, and the words that all rules use for them."""
 
 import functools
-from typing import Any
 
 import numpy as np
 
 from wavelane.analysis.apitrace import gpu_time, host, idle
 from wavelane.analysis.apitrace.busy import Intervals, union
 from wavelane.analysis.apitrace.profile import RunProfile
+from wavelane.findings import Advice
 from wavelane.model import Flags
 from wavelane.words import clipped, counted, duration
 
@@ -110,16 +110,24 @@ class Steady:
     def longest(self, rows: Flags) -> int:
         return int(np.argmax(np.where(rows, self.work.ns, -1)))
 
-    def at_work(self, row: int) -> dict[str, Any]:
-        """The fields of an advice that lead to a kernel or copy."""
-        start, length = int(self.work.start[row]), int(self.work.ns[row])
-        return {"look": self.name_of(row), "time_ns": start, "length_ns": length}
+    def about_work(
+        self, rows: Flags, gain: float, text: str, change: str, place: str = ""
+    ) -> Advice:
+        """Lead to the longest of some work. By default its place is `place_of` the work."""
+        row, place = self.longest(rows), place or self.place_of(rows)
+        advice = Advice(rule="", gain=gain, text=text, change=change, place=place)
+        advice.look = self.name_of(row)
+        advice.time_ns, advice.length_ns = int(self.work.start[row]), int(self.work.ns[row])
+        return advice
 
-    def at_idle(self, each_gpu: list[Intervals]) -> dict[str, Any]:
-        """The fields of an advice that lead to the longest of the gaps."""
-        key, gaps = max(zip(self.gpus, each_gpu, strict=True), key=lambda it: it[1].total_ns)
-        start, end = gaps.longest()
-        return {"look": self.profile.gpu_name(key), "time_ns": start, "length_ns": end - start}
+    def about_gaps(self, gaps: list[Intervals], text: str, change: str, place: str) -> Advice:
+        """Lead to the longest of some gaps, which are from `idle`. The gain is all their time."""
+        key, own = max(zip(self.gpus, gaps, strict=True), key=lambda it: it[1].total_ns)
+        (start, end), gain = own.longest(), self.gain(sum(it.total_ns for it in gaps))
+        advice = Advice(rule="", gain=gain, text=text, change=change, place=place)
+        advice.look = self.profile.gpu_name(key)
+        advice.time_ns, advice.length_ns = start, end - start
+        return advice
 
 
 def joined(path: list[str]) -> str:

@@ -15,18 +15,13 @@ def advise(steady: Steady) -> Iterator[Advice]:
     gain = steady.gain(work.ns[rows & steady.is_critical].sum())
     if not gain or not softmax.any():
         return
-    yield Advice(
-        rule="unfused_attention",
-        gain=gain,
-        text=(
-            f"A GEMM, a softmax and a second GEMM run as separate kernels, "
-            f"{steady.times(int(softmax.sum()), 'time')}. They take "
-            f"{steady.each(work.ns[rows].sum())}, and write and read all scores in between."
-        ),
-        change=(
-            "Use a fused attention kernel, such as F.scaled_dot_product_attention or "
-            "FlashAttention. If you call one already, see why it falls back."
-        ),
-        place=steady.place_of(softmax),
-        **steady.at_work(steady.longest(softmax)),
+    text = (
+        f"A GEMM, a softmax and a second GEMM run as separate kernels, "
+        f"{steady.times(int(softmax.sum()), 'time')}. They take "
+        f"{steady.each(work.ns[rows].sum())}, and write and read all scores in between."
     )
+    change = (
+        "Use a fused attention kernel, such as F.scaled_dot_product_attention or "
+        "FlashAttention. If you call one already, see why it falls back."
+    )
+    yield steady.about_work(softmax, gain, text, change)

@@ -28,16 +28,12 @@ def advise(steady: Steady) -> Iterator[Advice]:
     if gain < _LEAST_GAIN:
         return
     operators = [it.name for it in attribution.by_operator(steady.profile, rows)[:_NAMED]]
-    yield Advice(
-        rule="unfused_elementwise",
-        gain=gain,
-        text=(
-            f"PyTorch's elementwise and reduction kernels take {steady.each(ns.sum())}: "
-            f"{steady.times(len(ns), 'kernel')}, in "
-            f"{steady.times(len(firsts), 'chain')}. Fused, a chain would take about as long as its "
-            "longest kernel."
-        ),
-        change="Fuse elementwise operators: use torch.compile, or fused norms and activations.",
-        place=", ".join(operators) or steady.name_of(steady.longest(rows)),
-        **steady.at_work(steady.longest(rows)),
+    text = (
+        f"PyTorch's elementwise and reduction kernels take {steady.each(ns.sum())}: "
+        f"{steady.times(len(ns), 'kernel')}, in "
+        f"{steady.times(len(firsts), 'chain')}. Fused, a chain would take about as long as its "
+        "longest kernel."
     )
+    change = "Fuse elementwise operators: use torch.compile, or fused norms and activations."
+    place = ", ".join(operators) or steady.name_of(steady.longest(rows))
+    yield steady.about_work(rows, gain, text, change, place)
