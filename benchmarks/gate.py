@@ -20,8 +20,8 @@ from wavelane.report.diff.compare import compare
 from wavelane.report.diff.gate import Gate
 from wavelane.report.model import Report
 from wavelane.report.model.apitrace import Named
+from wavelane.report.model.spread import spread
 from wavelane.report.model.timing import Timing, Work
-from wavelane.report.spread import spread
 
 CASES = (
     ("api/rpd/llm-graphs", False),

@@ -1,12 +1,18 @@
-"""Findings and advice, as rules write them and reports store them."""
+"""Findings, advice and the types of figures, as rules write them and reports store them."""
 
 import shlex
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-Share = Annotated[float, Meta(ge=0, le=1e30)]
+Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+Amount = Annotated[float, Meta(ge=0, le=1e30)]
+Bound = Literal[
+    "memory_bandwidth", "memory_latency", "matrix", "valu", "lds", "scalar", "too_little_work"
+]
+"""What a kernel can be bound by."""
+
 _FEWEST, _MOST, _LEAST_SHARE = 3, 5, 0.02
 
 
@@ -41,7 +47,7 @@ class Finding(Located):
     """One cost, with its share of the time, its place in the code and where the trace shows it."""
 
     kind: str
-    share: Share
+    share: Amount
     text: str
     place: str
     look: str
@@ -52,7 +58,7 @@ class Advice(Located, kw_only=True):
     or of a step's time. text is the evidence, and change is what to do, in the author's terms."""
 
     rule: str
-    gain: Share
+    gain: Amount
     text: str
     change: str
     place: str

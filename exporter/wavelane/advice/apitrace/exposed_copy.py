@@ -24,15 +24,13 @@ def advise(steady: Steady) -> Iterator[Advice]:
     direction = most.name.removeprefix("MEMORY_COPY_").replace("_", " ").lower()
     text = (
         f"Copies take {steady.each(exposed_ns)} with no compute beside them. Most is {direction}: "
-        f"{steady.times(most.records, 'copy')}"
+        f"{steady.times(most.count, 'copy')}"
     )
-    if most.size_bytes is not None:
-        text += (
-            f", of {size(most.size_bytes / most.records)} on average, at {most.gb_per_s:,.1f} GB/s"
-        )
+    if most.bytes is not None:
+        text += f", of {size(most.bytes / most.count)} on average, at {most.gb_per_s:,.1f} GB/s"
     blocks = work.holds_host[steady.longest(chosen)]
     text += ". The host waits for the longest, as it does for pageable memory." if blocks else "."
-    if np.median(work.ns[chosen]) < idle.BULK_COPY_NS and most.records > 2 * max(steady.steps, 1):
+    if np.median(work.ns[chosen]) < idle.BULK_COPY_NS and most.count > 2 * max(steady.steps, 1):
         change = "Make fewer copies: gather small tensors into one, or use them where they are."
     elif "host" in direction:
         change = (

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from wavelane.advice.att.bounds import Bound
 from wavelane.advice.att.figures import HALF, HIGH_USE, Figures
 from wavelane.analysis.att.kernel_profile import KernelProfile
 from wavelane.analysis.att.selection import has_chosen_cycles, has_whole_simds
+from wavelane.findings import Bound
 from wavelane.isa.semantics.work import Work
 from wavelane.words import counted, percent
 

@@ -1,23 +1,23 @@
 """The bytes that copies and collectives move, and the counters of kernels."""
 
-from typing import NamedTuple
-
 import numpy as np
+from msgspec import Struct
 
 from wavelane.analysis.apitrace.work import GpuWork
 from wavelane.capture.apitrace import arguments, columns, domains
 from wavelane.capture.apitrace.selection import View
+from wavelane.findings import Amount, Count
 from wavelane.model import Flags, Ints
 
 
-class Traffic(NamedTuple):
-    """`size_bytes` and the rate are of the records that state a size, or None if none does."""
+class Traffic(Struct):
+    """Copies of one direction, or collectives of one name. The rate is over those with a size."""
 
     name: str
-    records: int
-    ns: int
-    size_bytes: int | None
-    gb_per_s: float | None
+    count: Count
+    ns: Count
+    bytes: Count | None
+    gb_per_s: Amount | None
 
 
 def copies(work: GpuWork, chosen: Flags) -> list[Traffic]:

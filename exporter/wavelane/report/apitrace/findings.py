@@ -6,7 +6,6 @@ from wavelane.analysis.apitrace.calls import Times
 from wavelane.analysis.apitrace.gaps import longest_gaps
 from wavelane.analysis.apitrace.profile import RunProfile
 from wavelane.findings import Finding, largest
-from wavelane.report.apitrace.gpus import stored_gap
 from wavelane.report.model import apitrace
 from wavelane.words import counted, duration, percent
 
@@ -34,7 +33,7 @@ def findings_of(
 
 def _idle(profile: RunProfile, share: float) -> Iterator[Finding]:
     in_use, found = profile.gpus_in_use, longest_gaps(profile, profile.steady)
-    gaps = [(stored_gap(profile, gap), key) for key in in_use for gap in found[key]]
+    gaps = [(gap, key) for key in in_use for gap in found[key]]
     if not gaps:
         return
     gap, key = max(gaps, key=lambda it: it[0].length_ns)

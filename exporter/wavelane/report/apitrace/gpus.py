@@ -8,8 +8,8 @@ from wavelane.analysis.apitrace.profile import RunProfile
 from wavelane.analysis.tally import Distribution
 from wavelane.model import Ints, ints
 from wavelane.report.model import apitrace
+from wavelane.report.model.spread import spread
 from wavelane.report.model.steps import Breakdown, Step, StepKind, Strip
-from wavelane.report.spread import spread
 
 MOST_STEPS = 1000
 BINS = 400
@@ -63,14 +63,6 @@ def gpus_of(profile: RunProfile) -> list[apitrace.Gpu]:
     return [_gpu(profile, key, gaps) for key, gaps in longest_gaps(profile).items()]
 
 
-def stored_gap(profile: RunProfile, gap: Gap) -> apitrace.Gap:
-    host, host_ns = gap.activity.narrowest() or (None, 0)
-    short_name = profile.view.run.short_name(gap.before)
-    return apitrace.Gap(
-        gap.start_ns, gap.end_ns - gap.start_ns, gap.before, host, host_ns, short_name
-    )
-
-
 def _gpu(profile: RunProfile, key: int | None, gaps: list[Gap]) -> apitrace.Gpu:
     gpu, agent, steady = profile.gpus[key], profile.agent(key), profile.steady
     whole = breakdown(gpu.parts(ints([gpu.start_ns]), ints([gpu.end_ns]))[:, 0])
@@ -82,7 +74,7 @@ def _gpu(profile: RunProfile, key: int | None, gaps: list[Gap]) -> apitrace.Gpu:
         span_ns=gpu.end_ns - gpu.start_ns,
         idle_ns=whole.idle_ns,
         gaps=len(gpu.gaps.start),
-        longest_gaps=[stored_gap(profile, it) for it in gaps],
+        longest_gaps=gaps,
         device=key,
         product=agent.product or agent.name,
         busy_ns=gpu.busy.total_ns,

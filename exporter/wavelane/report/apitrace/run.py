@@ -1,7 +1,5 @@
 """The tables of one process of an API trace."""
 
-from collections.abc import Iterable
-
 from wavelane.advice.apitrace.rules import advise
 from wavelane.analysis.apitrace import attribution, traffic
 from wavelane.analysis.apitrace.calls import time_by_name
@@ -13,7 +11,7 @@ from wavelane.report.apitrace.findings import findings_of
 from wavelane.report.apitrace.gpus import gpus_of, steps_of
 from wavelane.report.apitrace.timing import timing_of
 from wavelane.report.model import apitrace
-from wavelane.report.spread import spread
+from wavelane.report.model.spread import spread
 
 
 def run_of(profile: RunProfile) -> apitrace.Run:
@@ -60,14 +58,14 @@ def run_of(profile: RunProfile) -> apitrace.Run:
         steps=stored_steps,
         step_kinds=step_kinds,
         advice=advise(profile),
-        operators=_kernel_times(attribution.by_operator(profile, work.is_selected)),
+        operators=attribution.by_operator(profile, work.is_selected),
         kernels_without_operator=_without_operator(profile),
-        kernels_by_range=_kernel_times(attribution.by_range(profile)),
-        kernels_by_kind=_kernel_times(attribution.by_kind(profile)),
+        kernels_by_range=attribution.by_range(profile),
+        kernels_by_kind=attribution.by_kind(profile),
         gemm_flops=sum(it.flops for it in gemms) if gemms else None,
         gemms=gemms,
-        copies=[apitrace.Traffic(*it) for it in traffic.copies(work, work.is_selected)],
-        communication=[apitrace.Traffic(*it) for it in traffic.collectives(work, work.is_selected)],
+        copies=traffic.copies(work, work.is_selected),
+        communication=traffic.collectives(work, work.is_selected),
         counters=[
             apitrace.Counter(run.short_name(kernel), name, *sums)
             for (kernel, name), sums in traffic.counters_by_kernel(view).items()
@@ -75,10 +73,6 @@ def run_of(profile: RunProfile) -> apitrace.Run:
     )
     found.findings = findings_of(profile, found, times)
     return found
-
-
-def _kernel_times(shares: Iterable[attribution.Share]) -> list[apitrace.KernelTime]:
-    return [apitrace.KernelTime(*it) for it in shares]
 
 
 def _without_operator(profile: RunProfile) -> apitrace.WithoutOperator:

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from wavelane.analysis.apitrace.attribution import KernelTime
+from wavelane.analysis.apitrace.traffic import Traffic
 from wavelane.codeobj.short_names import ShortNames
 from wavelane.report.document import (
     Block,
@@ -19,7 +21,7 @@ from wavelane.report.document import (
     share_cell,
     table,
 )
-from wavelane.report.model.apitrace import KernelTime, Named, Run, Traffic
+from wavelane.report.model.apitrace import Named, Run
 from wavelane.words import counted, duration, size
 
 _OF_KERNELS = Column("Share", "Of the time of all kernels that the filters keep")

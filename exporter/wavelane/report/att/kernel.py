@@ -21,7 +21,7 @@ from wavelane.report.att.findings import kernel_findings
 from wavelane.report.att.waits import barriers_of, waits_of
 from wavelane.report.model import att
 from wavelane.report.model.launch import Launch, Throughput
-from wavelane.report.spread import spread
+from wavelane.report.model.spread import spread
 
 
 def kernels_of(profile: Profile) -> Iterator[att.Kernel]:

@@ -13,7 +13,7 @@ from wavelane.report.diff.kernels import Kernels
 from wavelane.report.diff.noise import RUN_DEVIATION
 from wavelane.report.model import Report
 from wavelane.report.model.att import Kernel, Loop
-from wavelane.report.model.common import Spread
+from wavelane.report.model.spread import Spread
 
 ALL_GPUS = "all GPU work"
 _Z = 1.96

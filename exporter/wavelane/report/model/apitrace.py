@@ -4,8 +4,11 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from wavelane.findings import Advice, Finding
-from wavelane.report.model.common import Amount, Count, Spread
+from wavelane.analysis.apitrace.attribution import KernelTime
+from wavelane.analysis.apitrace.gaps import Gap
+from wavelane.analysis.apitrace.traffic import Traffic
+from wavelane.findings import Advice, Amount, Count, Finding
+from wavelane.report.model.spread import Spread
 from wavelane.report.model.steps import Breakdown, Step, StepKind, StepSource, Strip
 from wavelane.report.model.timing import Timing
 
@@ -17,24 +20,6 @@ class Named(Struct):
     name: str
     ns: Spread
     short_name: str = ""
-
-
-class Gap(Struct):
-    """before is the work that ends it. host is what the launching thread did for host_ns of it.
-
-    short_name is that of the work.
-    """
-
-    start_ns: int
-    length_ns: Count
-    before: str
-    host: str | None
-    host_ns: Count
-    short_name: str = ""
-
-    @property
-    def is_explained(self) -> bool:
-        return bool(self.host) and 2 * self.host_ns >= self.length_ns
 
 
 class Gpu(Struct):
@@ -67,15 +52,6 @@ class Gpu(Struct):
         return Breakdown(self.compute_ns, *exposed, self.idle_ns, self.idle_by_cause)
 
 
-class KernelTime(Struct):
-    """The kernels of an operator, range or kind. steady_ns is the part in steady steps."""
-
-    name: str
-    kernels: Count
-    kernel_ns: Count
-    steady_ns: Count
-
-
 class WithoutOperator(Struct):
     """Kernels with no operator. Of them, no_call have no call, and in_graph come from a graph."""
 
@@ -99,16 +75,6 @@ class Gemm(Struct):
     kernel_ns: Count
     tflops: Amount
     peak_share: Amount | None
-
-
-class Traffic(Struct):
-    """Copies of one direction, or collectives of one name. The rate is over those with a size."""
-
-    name: str
-    count: Count
-    ns: Count
-    bytes: Count | None
-    gb_per_s: Amount | None
 
 
 class Counter(Struct):

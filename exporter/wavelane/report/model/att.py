@@ -2,12 +2,11 @@
 
 from msgspec import Struct
 
-from wavelane.advice.att.bounds import Bound
 from wavelane.codeobj.short_names import NO_CAPTURE
-from wavelane.findings import Advice, Finding
-from wavelane.report.model.common import Amount, Count, Spread
+from wavelane.findings import Advice, Amount, Bound, Count, Finding
 from wavelane.report.model.launch import Launch, Throughput
 from wavelane.report.model.origin import Origin
+from wavelane.report.model.spread import Spread
 
 
 class Frame(Struct, frozen=True):

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from wavelane.report.model.common import Amount, Count
+from wavelane.findings import Amount, Count
 from wavelane.report.model.steps import Breakdown
 
 

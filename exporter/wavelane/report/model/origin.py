@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from wavelane.report.model.common import Amount, Count
+from wavelane.findings import Amount, Count
 
 Match = Literal["grid", "workgroups", "name", "other_grid", "other_gpu"]
 

@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from wavelane.report.model.common import Count, Spread
+from wavelane.findings import Count
+from wavelane.report.model.spread import Spread
 
 StepSource = Literal["range", "graph", "repetition"]
 Percent = Annotated[int, Meta(ge=0, le=100)]

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from wavelane.report.model.common import Count
+from wavelane.findings import Count
 
 
 class StepLaunches(Struct):

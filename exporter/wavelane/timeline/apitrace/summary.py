@@ -95,8 +95,9 @@ class Summary:
         return self._add(self._track(name, _BOUND), "bound", names, colours, times, *notes)
 
     def _draw_gaps(self, parent: int, gaps: list[Gap]) -> None:
-        names = [f"idle: {it[0]}" if (it := gap.activity.narrowest()) else "idle" for gap in gaps]
-        times = Intervals(ints([it.start_ns for it in gaps]), ints([it.end_ns for it in gaps]))
+        names = ["idle" if it.host is None else f"idle: {it.host}" for it in gaps]
+        start = ints([it.start_ns for it in gaps])
+        times = Intervals(start, start + ints([it.length_ns for it in gaps]))
         before = Column("before", Coded.each([gap.before for gap in gaps]))
         track = Track("Longest gaps", parent, -1, description=_GAPS)
         self._add(track, "gpu_idle", names, [Colour.WAIT] * len(gaps), times, before)

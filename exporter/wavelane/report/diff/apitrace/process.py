@@ -11,8 +11,8 @@ from wavelane.analysis.apitrace.step_times import LONGEST
 from wavelane.model import Ints, ints
 from wavelane.report.diff.apitrace.strays import Longest
 from wavelane.report.model.apitrace import Named, Run
+from wavelane.report.model.spread import MOST_SAMPLES
 from wavelane.report.model.timing import StepTimes, Timing
-from wavelane.report.spread import MOST_SAMPLES
 
 Floats = NDArray[np.float64]
 
