@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wavelane.diagnostics import Diagnostics, Problem, WavelaneError
-from wavelane.filters.options import Alignment
+from wavelane.filters import Options
 
 FAR_APART_NS = 60 * 10**9
 """A gap between inputs is suspect if it is longer than this, and than each of them."""
@@ -31,13 +31,11 @@ class InputTimes:
     """When the marker of the alignment first starts."""
 
 
-def shifts(
-    clocks: Sequence[InputTimes], alignment: Alignment, diagnostics: Diagnostics
-) -> list[int]:
-    """The nanoseconds to add to each input's times."""
-    anchors = [_anchor(clock, alignment) for clock in clocks]
+def shifts(clocks: Sequence[InputTimes], options: Options, diagnostics: Diagnostics) -> list[int]:
+    """The nanoseconds to add to each input's times: by a marker or its start, and then offsets."""
+    anchors = [_anchor(clock, options) for clock in clocks]
     found = [max(anchors) - anchor for anchor in anchors]  # To the latest, so none goes negative.
-    for name, offset in alignment.offsets:
+    for name, offset in options.offset:
         named = [at for at, clock in enumerate(clocks) if _is_named(clock, Path(name))]
         if not named:
             raise WavelaneError(
@@ -57,12 +55,12 @@ def shifts(
     return found
 
 
-def _anchor(clock: InputTimes, alignment: Alignment) -> int:
-    if alignment.marker is None:
-        return clock.start_ns if alignment.by_start else 0
+def _anchor(clock: InputTimes, options: Options) -> int:
+    if options.align_marker is None:
+        return clock.start_ns if options.align_start else 0
     if clock.marker_ns is None:
         raise WavelaneError(
-            f"{clock.files[0]} has no marker named {alignment.marker!r}.\n"
+            f"{clock.files[0]} has no marker named {options.align_marker!r}.\n"
             "Name a marker that every input has, or use --align-start or --offset."
         )
     return clock.marker_ns

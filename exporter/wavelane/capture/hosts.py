@@ -48,6 +48,6 @@ def without_hosts(contents: Contents) -> Contents:
         host = run.process.host
         run.process = replace(run.process, host=hosts.changed.get(host, host))
         run.without_host = hosts.hidden_in
-        if not contents.filters.alignment.offsets and warned.isdisjoint(map(str, run.files)):
+        if not contents.filters.offset and warned.isdisjoint(map(str, run.files)):
             run.files = [file.with_name(hosts.hidden_in(file.name)) for file in run.files]
     return replace(contents, read_runs=lambda: runs, without_host=hosts.hidden_in)

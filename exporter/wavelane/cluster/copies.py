@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from wavelane.cluster.outcome import Outcome
 from wavelane.cluster.ranks import RankInputs
-from wavelane.cluster.summary import ProcessSummary
+from wavelane.cluster.summary import Outcome, ProcessSummary
 from wavelane.signatures import is_own_output
 
 

@@ -15,10 +15,10 @@ from wavelane.cluster.copies import converted_copies
 from wavelane.cluster.dask_pool import on_dask
 from wavelane.cluster.job_report import ReopenRank, as_text, job_report
 from wavelane.cluster.job_trace import draw_job
-from wavelane.cluster.outcome import Outcome
 from wavelane.cluster.ranks import RankInputs, find_ranks
+from wavelane.cluster.summary import Outcome
 from wavelane.diagnostics import Diagnostic, Diagnostics, Problem, WavelaneError
-from wavelane.filters.options import Alignment
+from wavelane.filters import Options
 from wavelane.output import OutputError, making_folder, refuse_foreign, refuse_inputs, replacing
 from wavelane.parallel import as_finished
 from wavelane.paths import from_inputs, without_folders
@@ -52,14 +52,14 @@ def convert_ranks(
     reopen: ReopenRank,
     inputs: Sequence[Path],
     overview: Path,
-    alignment: Alignment,
+    options: Options,
     where: "int | str | Client",
     progress: Callable[[float], None],
 ) -> Job:
     """`where` is a number of threads, or a Dask scheduler."""
     ranks, diagnostics = find_ranks(inputs), Diagnostics()
     shown = from_inputs(map(os.path.abspath, inputs))
-    offsets = _offsets(ranks, alignment)
+    offsets = _offsets(ranks, options)
     folder, report_path, manifest_path = (
         overview.parent / f"{overview.stem}.{it}" for it in ("ranks", "report.json", "ranks.json")
     )
@@ -84,7 +84,7 @@ def convert_ranks(
             for name in copy.files:
                 (folder / name).unlink()
         _note_problems(outcomes, diagnostics)
-        _align(outcomes, alignment, offsets, diagnostics)
+        _align(outcomes, options, offsets, diagnostics)
         with scratch[overview].open("wb") as file, TraceWriter(file) as writer:
             draw_job(writer, outcomes, folder.name)
         report = job_report(inputs, outcomes, folder, reopen, diagnostics)
@@ -157,19 +157,16 @@ def _note_problems(outcomes: Sequence[Outcome], diagnostics: Diagnostics) -> Non
             diagnostics.add(it.problem, it.file, it.count, it.detail)
 
 
-def _offsets(ranks: Sequence[RankInputs], alignment: Alignment) -> dict[str, int]:
+def _offsets(ranks: Sequence[RankInputs], options: Options) -> dict[str, int]:
     """Each rank's --offset. A name that matches no rank is refused before any work is done."""
     middle = clocks.LAST_TIME // 2
     unread = [clocks.InputTimes(rank.inputs, middle, middle) for rank in ranks]
-    found = clocks.shifts(unread, Alignment(offsets=alignment.offsets), Diagnostics())
+    found = clocks.shifts(unread, Options(offset=options.offset), Diagnostics())
     return {rank.name: offset for rank, offset in zip(ranks, found, strict=True) if offset}
 
 
 def _align(
-    outcomes: Sequence[Outcome],
-    alignment: Alignment,
-    offsets: dict[str, int],
-    diagnostics: Diagnostics,
+    outcomes: Sequence[Outcome], options: Options, offsets: dict[str, int], diagnostics: Diagnostics
 ) -> None:
     """Set the shift of each process."""
     processes = [(it.rank, summary) for it in outcomes for summary in it.summaries]
@@ -178,7 +175,7 @@ def _align(
         for rank, it in processes
     ]
     moved = {str(it.inputs[0]): offsets[it.name] for it, _ in processes if it.name in offsets}
-    shifts = clocks.shifts(times, replace(alignment, offsets=tuple(moved.items())), diagnostics)
+    shifts = clocks.shifts(times, replace(options, offset=tuple(moved.items())), diagnostics)
     for (_, summary), shift_ns in zip(processes, shifts, strict=True):
         summary.shift_ns = shift_ns
 

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from wavelane.capture.apitrace.selection import View
 from wavelane.capture.hosts import Hosts, host_in
-from wavelane.cluster.outcome import Outcome
-from wavelane.cluster.summary import ProcessSummary
+from wavelane.cluster.summary import Outcome, ProcessSummary
 from wavelane.diagnostics import Diagnostics
 from wavelane.report import model
 from wavelane.report.apitrace.job import Member, join
@@ -48,7 +47,7 @@ def job_report(
         trace = shown(f"{folder.name}/{outcome.files[0]}")
         for item in place_run(member.run, *outcome.ruler):
             item.open_arguments = [f"./{trace}" if trace[0] == "-" else trace, at_flag(item)]
-            item.groups = outcome.groups[number]
+            item.groups = list(outcome.summaries[number].groups)
             item.open_arguments += [f"--expand={it}" for it in item.groups]
     for problem in report.diagnostics:
         problem.file = shown(problem.file)

@@ -7,8 +7,7 @@ import numpy as np
 from wavelane import model
 from wavelane.capture.apitrace import domains
 from wavelane.cluster.job_report import as_text
-from wavelane.cluster.outcome import Outcome
-from wavelane.cluster.summary import ProcessSummary
+from wavelane.cluster.summary import Outcome, ProcessSummary
 from wavelane.model import INSTANT, Annotations, Coded, Column, Labels, Regions, Sink, Track, ints
 
 _Slice = tuple[int, int, int, str, str]

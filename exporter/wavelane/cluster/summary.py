@@ -1,7 +1,7 @@
-"""What a worker says of a process, for the trace and the report of the whole job."""
+"""What a worker says of a rank and its processes, for the trace and the report of the whole job."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +10,11 @@ from wavelane.analysis.apitrace import origins
 from wavelane.analysis.apitrace.profile import RunProfile
 from wavelane.capture.apitrace.run import TracedRun
 from wavelane.capture.apitrace.selection import View, marker_span, views
-from wavelane.diagnostics import Diagnostics, WavelaneError
+from wavelane.cluster.ranks import RankInputs
+from wavelane.diagnostics import Diagnostic, Diagnostics, WavelaneError
 from wavelane.filters import Options
 from wavelane.report.apitrace.job import Member, member_of
+from wavelane.timeline.compose import Counts
 
 BINS = 64
 LONGEST = 16
@@ -39,6 +41,27 @@ class ProcessSummary:
     member: Member
     shift_ns: int = 0
     """What the job adds to its times, to line it up with the other ranks."""
+    groups: Sequence[str] = ()
+    """The groups of tracks to expand in its rank's trace."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    rank: RankInputs
+    files: list[str] = field(default_factory=list)
+    """The names of the trace and then of any parts of it, or nothing if there is an `error`."""
+    size_bytes: int = 0
+    dispatches: int = 0
+    counts: Counts = field(default_factory=Counts)
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    summaries: list[ProcessSummary] = field(default_factory=list)
+    """One for each process of its API traces."""
+    hosts: list[str] = field(default_factory=list)
+    ruler: tuple[int, int] = (0, 0)
+    """When its trace starts and ends."""
+    error: str | None = None
+    crashed: bool = False
+    """The error was unexpected, such as a lack of memory or a worker that kept dying."""
 
 
 def summaries(runs: Sequence[TracedRun], options: Options) -> list[ProcessSummary]:
@@ -46,7 +69,7 @@ def summaries(runs: Sequence[TracedRun], options: Options) -> list[ProcessSummar
     found = []
     for view in stored_views(runs, options):
         profile = RunProfile(view)
-        found.append(_summary(profile, options.alignment.marker))
+        found.append(_summary(profile, options.align_marker))
         if len(runs) == 1:  # The trace is drawn next. Of several, one at a time is in memory.
             origins.hand_on(profile)
     return found

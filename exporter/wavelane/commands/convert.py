@@ -40,6 +40,7 @@ def convert(
     if per_input or scheduler is not None:
         from wavelane.commands.ranks import convert_each
 
+        progress = progress or (lambda _: None)
         return convert_each(inputs, path, format, chosen, drawing, jobs, scheduler, progress)
     with opened(inputs, chosen, jobs) as contents:
         return write_trace(contents, path, drawing, format, progress)

@@ -12,9 +12,8 @@ from wavelane import filters
 from wavelane.capture.apitrace.selection import View
 from wavelane.capture.hosts import without_hosts
 from wavelane.cluster.job import convert_ranks
-from wavelane.cluster.outcome import Outcome
 from wavelane.cluster.ranks import RankInputs
-from wavelane.cluster.summary import stored_views, summaries
+from wavelane.cluster.summary import Outcome, stored_views, summaries
 from wavelane.commands.capture import opened
 from wavelane.commands.refusal import reading
 from wavelane.commands.result import Conversion
@@ -38,7 +37,7 @@ def convert_each(
     drawing: Drawing,
     jobs: int | None,
     scheduler: "str | Client | None",
-    progress: Callable[[float], None] | None,
+    progress: Callable[[float], None],
 ) -> Conversion:
     """Here, `jobs` ranks are converted at once. On Dask, `jobs` is the threads of each rank."""
     if format != "perfetto":
@@ -51,15 +50,7 @@ def convert_each(
     each = functools.partial(_convert_rank, selection, options, drawing, jobs_each)
     reopen = functools.partial(_reopened, selection, options)
     with reading():
-        job = convert_ranks(
-            each,
-            reopen,
-            _paths(inputs),
-            path,
-            options.alignment,
-            where,
-            progress or (lambda _: None),
-        )
+        job = convert_ranks(each, reopen, _paths(inputs), path, options, where, progress)
     return Conversion(
         path=path,
         size_bytes=path.stat().st_size + sum(it.size_bytes for it in job.outcomes),
@@ -93,26 +84,14 @@ def _convert_rank(
         ruler = Ruler(unshifted, stored_views(contents.runs, options)) if found else None
         it = write_trace(unshifted, output, drawing)
     counts = Counts(it.api_records, it.waves, it.traced_waves, it.instructions)
-    files = [path.name for path in (it.path, *it.parts)]
-    span = (ruler.start_ns, ruler.end_ns) if ruler else (0, 0)
-    groups = [
-        ruler.groups_of_process(
-            own.pid, own.member.run.rank, [gpu.device for gpu in own.member.run.gpus]
-        )
-        for own in found
-        if ruler
-    ]
+    files, span = [path.name for path in (it.path, *it.parts)], (0, 0)
+    if ruler:
+        span = ruler.start_ns, ruler.end_ns
+        for own in found:
+            gpus = [gpu.device for gpu in own.member.run.gpus]
+            own.groups = ruler.groups_of_process(own.pid, own.member.run.rank, gpus)
     return Outcome(
-        rank,
-        files,
-        it.size_bytes,
-        it.dispatches,
-        counts,
-        it.diagnostics,
-        found,
-        hosts,
-        span,
-        groups,
+        rank, files, it.size_bytes, it.dispatches, counts, it.diagnostics, found, hosts, span
     )
 
 

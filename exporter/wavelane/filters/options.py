@@ -13,16 +13,6 @@ Setting: TypeAlias = "str | int | bool | Sequence[str] | Mapping[str, Setting] |
 """A value as a flag, a TOML file or a Python caller gives it. None is no value."""
 
 
-@dataclass(frozen=True)
-class Alignment:
-    """How inputs are shifted in time: by a marker or their start, and then by offsets."""
-
-    by_start: bool = False
-    marker: str | None = None
-    offsets: tuple[tuple[str, int], ...] = ()
-    """An input's file, or a folder that holds it, and the nanoseconds to add to its times."""
-
-
 def _setting(default: object, flag: object, parse: Callable[[object], object], text: str) -> Any:
     """A field with its type on the command line, its parser, and its help."""
     return field(default=default, metadata={"flag": flag, "parse": parse, "help": text})
@@ -98,14 +88,11 @@ class Options:
     offset: tuple[tuple[str, int], ...] = _listed(
         values.offsets, "INPUT=TIME: shift one input, as in rank1.db=-2.5ms."
     )
+    """An input's file, or a folder that holds it, and the nanoseconds to add to its times."""
     kernel: str | None = None
     """`--kernel`, which chooses among thread traces too, and so is no key of the settings."""
     categories: tuple[str, ...] = ()
     """The only categories that an overview keeps, whatever else passes. Users cannot set it."""
-
-    @property
-    def alignment(self) -> Alignment:
-        return Alignment(self.align_start, self.align_marker, self.offset)
 
     def unshifted(self) -> "Options":
         return replace(self, align_start=False, align_marker=None, offset=())

@@ -193,12 +193,12 @@ def views(runs: Sequence[TracedRun], options: Options, diagnostics: Diagnostics)
     _check_domains(runs, options)
     _note_missing_counters(runs, options, diagnostics)
     spans = {run: run.span for run in runs if run.span}
-    marker = options.alignment.marker
+    marker = options.align_marker
     found = [
         clocks.InputTimes(run.files, *span, None if marker is None else marker_span(run, marker)[0])
         for run, span in spans.items()
     ]
-    shifts = dict(zip(spans, clocks.shifts(found, options.alignment, diagnostics), strict=True))
+    shifts = dict(zip(spans, clocks.shifts(found, options, diagnostics), strict=True))
     window = _window(shifts, options)
     kernels = None
     if options.kernel is not None:
