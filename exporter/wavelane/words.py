@@ -69,3 +69,7 @@ def base_name(path: str) -> str:
 
 def clipped(text: str, most: int = _MOST_CHARACTERS) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

@@ -11,6 +11,7 @@ from wavelane.encoding import ENCODING
 from wavelane.filters import rocprof_sys
 from wavelane.filters.options import Options, Setting
 from wavelane.filters.values import Elapsed
+from wavelane.words import flag
 
 CONFIG_VERSION = 2
 MAX_FILE_BYTES = 2**22
@@ -86,12 +87,8 @@ def _checked(settings: Mapping[str, Setting]) -> dict[str, Any]:
             if value is not None and (parsed := _PARSERS[key](value)) != ():
                 found[key] = parsed
         except ValueError as error:
-            raise WavelaneError(f"{_flag(key)} cannot be {value!r}.\nGive {error}.") from error
+            raise WavelaneError(f"{flag(key)} cannot be {value!r}.\nGive {error}.") from error
     for one, other in _RIVALS:
         if found.get(one, False) is not False and found.get(other, False) is not False:
-            raise WavelaneError(f"{_flag(one)} and {_flag(other)} are both set.\nKeep one of them.")
+            raise WavelaneError(f"{flag(one)} and {flag(other)} are both set.\nKeep one of them.")
     return found
-
-
-def _flag(key: str) -> str:
-    return f"--{key.replace('_', '-')}"

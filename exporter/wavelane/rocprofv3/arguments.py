@@ -7,7 +7,8 @@ from pathlib import Path
 from wavelane.diagnostics import WavelaneError
 from wavelane.rocprofv3.checks import check
 from wavelane.rocprofv3.patterns import check_pattern
-from wavelane.rocprofv3.request import Domain, Request, flag, gpus_of, listed
+from wavelane.rocprofv3.request import Domain, Request, gpus_of, listed
+from wavelane.words import flag
 
 _DEFAULT_DOMAINS: list[Domain] = ["hip", "marker", "memory-copy"]
 _MIN_BUFFER_BYTES, _MAX_BUFFER_BYTES = 1 << 20, 2 << 30

@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from wavelane.diagnostics import WavelaneError
-from wavelane.rocprofv3.request import Request, flag, gpus_of
+from wavelane.rocprofv3.request import Request, gpus_of
+from wavelane.words import flag
 
 TOPOLOGY = Path("/sys/class/kfd/kfd/topology/nodes")
 _LIMITS = {

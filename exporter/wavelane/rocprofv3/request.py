@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from wavelane.diagnostics import WavelaneError
+from wavelane.words import flag
 
 Domain = Literal[
     "hip",
@@ -74,10 +75,6 @@ class Request:
         """The fields that are set, of those whose name starts with a prefix."""
         values = ((entry.name, getattr(self, entry.name)) for entry in fields(self))
         return [n for n, v in values if n.startswith(prefixes) and v is not None and v is not False]
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def listed(name: str, text: str, pattern: str | re.Pattern[str], what: str) -> list[str]:

@@ -125,7 +125,7 @@ class Steady:
         key, own = max(zip(self.gpus, gaps, strict=True), key=lambda it: it[1].total_ns)
         (start, end), gain = own.longest(), self.gain(sum(it.total_ns for it in gaps))
         advice = Advice(rule="", gain=gain, text=text, change=change, place=place)
-        advice.look = self.profile.gpu_name(key)
+        advice.look = self.profile.view.gpu_name(key)
         advice.time_ns, advice.length_ns = start, end - start
         return advice
 

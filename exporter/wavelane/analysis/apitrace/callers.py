@@ -63,7 +63,6 @@ def _add(found: Callers, view: View, table: pa.Table, ns: np.ndarray) -> None:
     )
     counts, times = np.bincount(codes).tolist(), np.bincount(codes, ns).tolist()
     for (name, *place, agent), count, time in zip(rows, counts, times, strict=True):
-        gpu = Agent() if agent is None else view.run.process.agent(agent)
-        site = LaunchSite._make((name_key(name), *place, gpu))
+        site = LaunchSite._make((name_key(name), *place, view.run.process.agent(agent)))
         found.counts[site] += count
         found.times_ns[site] += int(time)

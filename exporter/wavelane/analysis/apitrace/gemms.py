@@ -84,7 +84,7 @@ def gemms_of(profile: RunProfile, chosen: Flags) -> list[Gemm]:
     gpu, ns, found = work.numbers("gpu"), work.ns, []
     for shape, at in numbers.items():
         if len(own := rows[first[at] : first[at + 1]]):
-            peak = peak_of(profile.agent(int(gpu[own[0]])), shape.dtype)
+            peak = peak_of(profile.view.run.process.agent(int(gpu[own[0]])), shape.dtype)
             gemm = Gemm(shape, counts[at], int(ns[own].sum()), own, peak)
             # Faster than the peak: it ran in a mode that the trace does not name, such as TF32.
             is_known = peak and gemm.flops_per_ns <= peak.flops_per_ns

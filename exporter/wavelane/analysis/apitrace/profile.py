@@ -10,7 +10,6 @@ from wavelane.analysis.apitrace.busy import Intervals
 from wavelane.analysis.apitrace.gpu_time import PARTS, GpuTime
 from wavelane.analysis.apitrace.steps import find_steps
 from wavelane.analysis.apitrace.work import NO_AGENT, work_of
-from wavelane.capture.apitrace.records import Agent
 from wavelane.capture.apitrace.selection import View
 from wavelane.model import Flags, Ints, ints
 
@@ -84,9 +83,3 @@ class RunProfile:
         mean = ints(np.sum(each, axis=0) // len(each))
         mean[0] = end - start - mean[1:].sum(axis=0)
         return mean
-
-    def agent(self, key: int | None) -> Agent:
-        return Agent() if key is None else self.view.run.process.agent(key)
-
-    def gpu_name(self, key: int | None) -> str:
-        return "GPU" if key is None else self.agent(key).title(self.view.options.agent_index_value)

@@ -51,7 +51,7 @@ def arrivals_of(profile: RunProfile) -> list[Arrivals]:
         keys, key = work.texts("group", "collective")
         arrivals = Arrivals(
             agent=agent,
-            gpu_name=profile.gpu_name(agent),
+            gpu_name=profile.view.gpu_name(agent),
             host=profile.view.run.process.host,
             shift_ns=shift_ns,
             aligned_ns=shift_ns,

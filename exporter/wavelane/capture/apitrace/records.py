@@ -84,8 +84,8 @@ class ProcessInfo:
     selected_regions: bool | None = None
     """Whether rocprofv3 ran with `--selected-regions`, where the input says."""
 
-    def agent(self, key: int) -> Agent:
-        return self.agents.get(key) or Agent(key)
+    def agent(self, key: int | None) -> Agent:
+        return Agent() if key is None else self.agents.get(key) or Agent(key)
 
     def titles(self, keys: pa.Array, numbering: str) -> pa.Array:
         """The title of the agent of each key."""

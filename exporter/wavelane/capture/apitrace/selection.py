@@ -72,6 +72,10 @@ class View:
         low, high = self.window
         return min(max(first, low), high), min(max(last, low), high)
 
+    def gpu_name(self, key: int | None) -> str:
+        numbering = self.options.agent_index_value
+        return "GPU" if key is None else self.run.process.agent(key).title(numbering)
+
     def batches(
         self, categories: Collection[str] | None = None, only: Collection[str] = ()
     ) -> Iterator[pa.Table]:
@@ -214,7 +218,7 @@ def _kinds(table: pa.Table) -> tuple[list[_RecordKind], Ints]:
 
 def _counter_keys(run: TracedRun, name: str, agent: int | None) -> list[tuple[str, int | None]]:
     """The choices, as a name and a device, that select a counter of an agent."""
-    index = None if agent is None else run.process.agent(agent).type_index
+    index = run.process.agent(agent).type_index
     return [
         (name.partition("[")[0].lower(), it) for it in (None, agent if index is None else index)
     ]

@@ -59,7 +59,7 @@ def _idle(profile: RunProfile, share: float) -> Iterator[Finding]:
         idle_ns = sum(it.gaps.total_ns for it in in_use.values())
         span_ns = sum(it.end_ns - it.start_ns for it in in_use.values())
         text += f" From the first work to the last, {percent(idle_ns / span_ns)} is idle."
-    place, look = f"before {gap.short_name}", profile.gpu_name(key)
+    place, look = f"before {gap.short_name}", profile.view.gpu_name(key)
     yield Finding(
         "gpu_idle",
         round(share, 6),

@@ -64,13 +64,13 @@ def gpus_of(profile: RunProfile) -> list[apitrace.Gpu]:
 
 
 def _gpu(profile: RunProfile, key: int | None, gaps: list[Gap]) -> apitrace.Gpu:
-    gpu, agent, steady = profile.gpus[key], profile.agent(key), profile.steady
+    gpu, agent, steady = profile.gpus[key], profile.view.run.process.agent(key), profile.steady
     whole = breakdown(gpu.parts(ints([gpu.start_ns]), ints([gpu.end_ns]))[:, 0])
     strips = [_strip(gpu, gpu.start_ns, gpu.end_ns)]
     if 2 * (steady.end[-1] - steady.start[0]) < gpu.end_ns - gpu.start_ns:
         strips.append(_strip(gpu, int(steady.start[0]), int(steady.end[-1])))
     return apitrace.Gpu(
-        name=profile.gpu_name(key),
+        name=profile.view.gpu_name(key),
         span_ns=gpu.end_ns - gpu.start_ns,
         idle_ns=whole.idle_ns,
         gaps=len(gpu.gaps.start),

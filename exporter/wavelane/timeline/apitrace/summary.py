@@ -59,7 +59,7 @@ class Summary:
         bounds = {key: bounds_of(gpu, profile.steps) for key, gpu in gpus.items()}
         rows = {}
         for key, names in zip(gpus, self._names(bounds), strict=True):
-            name = f"{profile.gpu_name(key)} is bound by" if len(gpus) > 1 else "Bound by"
+            name = f"{profile.view.gpu_name(key)} is bound by" if len(gpus) > 1 else "Bound by"
             rows[key] = self._draw_bounds(name, gpus[key], bounds[key], names)
         within = Intervals(ints(self.window[:1]), ints(self.window[1:]))
         for key, gaps in longest_gaps(profile, within).items():

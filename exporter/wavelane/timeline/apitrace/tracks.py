@@ -137,10 +137,7 @@ class Tracks:
         return self._add(Track(name, role=role, description="\n".join(notes)))
 
     def gpu_name(self, key: int | None) -> str:
-        if key is None:
-            return "GPU"
-        agent = self._process.agent(key)
-        name = agent.title(self._view.options.agent_index_value)
+        agent, name = self._process.agent(key), self._view.gpu_name(key)
         details = ", ".join(dict.fromkeys(filter(None, [agent.product, agent.name])))
         return f"{name} ({details})" if details else name
 
