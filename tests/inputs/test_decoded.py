@@ -14,7 +14,7 @@ from tests.inputs.common import parts, problems, texts
 from tests.perfetto.engine import query, tuples
 from wavelane.capture.att.trace import RawEngine
 from wavelane.diagnostics import Diagnostics, WavelaneError
-from wavelane.readers.att.find import find_dispatches, is_buffer
+from wavelane.readers.att.find import find_dispatches, is_att_input
 from wavelane.readers.att.ui_output import waves
 from wavelane.readers.sources import File, Sources
 
@@ -199,10 +199,10 @@ def test_a_bad_index_is_refused_with_its_name(tmp_path):
 
 def test_the_files_of_a_folder_can_be_named_one_by_one(tmp_path):
     paths = list(write(tmp_path / FOLDER, decode(GFX12, "7.1")).iterdir())
-    assert all(is_buffer(File(str(path), path, named=True)) for path in paths)
+    assert all(is_att_input(File(str(path), path, named=True)) for path in paths)
     assert texts(wavelane.load(paths)) == parts("gfx12").texts
     stranger = write(tmp_path, {"filenames.json": ["a.txt"]}) / "filenames.json"
-    assert not is_buffer(File("", stranger, named=True))
+    assert not is_att_input(File("", stranger, named=True))
 
 
 @pytest.mark.parametrize("folder", cases("sqtt/*/*/*/filenames.json"))

@@ -17,7 +17,7 @@ from wavelane.parallel import thread_count
 from wavelane.readers import unread
 from wavelane.readers.apitrace.find import Found, find_runs
 from wavelane.readers.att import doctor
-from wavelane.readers.att.find import find_dispatches, is_buffer
+from wavelane.readers.att.find import find_dispatches, is_att_input
 from wavelane.readers.sources import Input, Sources
 
 Inputs = Input | Iterable[Input]
@@ -78,7 +78,7 @@ def read(inputs: Inputs, selection: Selection, jobs: int | None) -> tuple[Conten
         for dispatch in dispatches:
             dispatch.short_name = short_name
             doctor.examine(dispatch, diagnostics)
-        if any(file.named and not is_buffer(file) for file in sources.files):
+        if any(file.named and not is_att_input(file) for file in sources.files):
             refusal.note_unused(sources, api_traces(), diagnostics)
         if len(sources.names) > 1:
             unread.note_empty_inputs(sources, lambda it: str(it.path) in api_files(), diagnostics)

@@ -10,14 +10,14 @@ from wavelane.diagnostics import Diagnostics, Problem, WavelaneError
 from wavelane.output import NO_ROOM, OutputError
 from wavelane.readers.apitrace.find import Found
 from wavelane.readers.att.code import is_code_object
-from wavelane.readers.att.find import is_buffer
+from wavelane.readers.att.find import is_att_input
 from wavelane.readers.att.names import parse_code_object_name
 from wavelane.readers.sources import Sources
 
 NOT_A_CAPTURE = Problem(
     "not_a_capture", "This file is in no format that wavelane reads, and was left out."
 )
-_COMPANIONS = ("_kernel.txt", "-shm", *JOURNALS)
+_BESIDE_DATABASE = ("-shm", *JOURNALS)
 _LISTED = 20
 _NEXT_STEP = "Give the output folder of rocprofv3, or an archive of it."
 
@@ -48,11 +48,11 @@ def note_unused(sources: Sources, found: Found, diagnostics: Diagnostics) -> Non
         it.file for it in diagnostics if it.problem != OTHER_RESULTS
     }
     for file in sources.files:
-        is_companion = file.path.name == "case.json" or file.path.name.endswith(_COMPANIONS)
+        is_companion = file.path.name.endswith(_BESIDE_DATABASE)
         is_code = parse_code_object_name(file.path.name) or file.path.suffix == ".out"
         if not file.named or str(file.path) in known or is_companion or is_code:
             continue
-        if not is_buffer(file) and not is_code_object(file):
+        if not is_att_input(file) and not is_code_object(file):
             what = found.refused.get(file.path, "").removeprefix(str(file.path)).strip()
             diagnostics.add(NOT_A_CAPTURE, file.name, detail=what.partition("\n")[0].rstrip("."))
 

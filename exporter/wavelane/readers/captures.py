@@ -9,7 +9,7 @@ from wavelane.diagnostics import WavelaneError
 from wavelane.output import OutputError, is_foreign
 from wavelane.readers.apitrace.recognise import recognise
 from wavelane.readers.att.code import is_code_object
-from wavelane.readers.att.find import is_buffer
+from wavelane.readers.att.find import is_att_input
 from wavelane.readers.sources import File
 from wavelane.sqtt import header
 
@@ -30,7 +30,7 @@ def _is_capture(path: Path) -> bool:
         return False
     file = File(str(path), path)
     try:
-        if is_buffer(file) or is_code_object(file) or recognise(path) is not None:
+        if is_att_input(file) or is_code_object(file) or recognise(path) is not None:
             return True
     except WavelaneError:
         return True

@@ -8,7 +8,7 @@ from wavelane.diagnostics import Diagnostics, Problem
 from wavelane.readers.apitrace.registry import rank_of
 from wavelane.readers.archives import member_names
 from wavelane.readers.att.code import is_code_object
-from wavelane.readers.att.find import is_buffer
+from wavelane.readers.att.find import is_att_input
 from wavelane.readers.att.ui_output.index import INDEX_FILE
 from wavelane.readers.sources import File, Sources
 
@@ -37,7 +37,7 @@ def note_empty_inputs(
     sources: Sources, is_api_trace: Callable[[File], bool], diagnostics: Diagnostics
 ) -> None:
     for name, files in sources.folders.items():
-        if not any(any(map(test, files)) for test in (is_buffer, is_api_trace, is_code_object)):
+        if not any(any(map(test, files)) for test in (is_att_input, is_api_trace, is_code_object)):
             diagnostics.add(EMPTY_INPUT, name)
 
 

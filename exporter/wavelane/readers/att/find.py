@@ -21,7 +21,7 @@ from wavelane.sqtt.header import HEADER_BYTES, recognise
 from wavelane.sqtt.stream import Buffer
 
 
-def is_buffer(file: File) -> bool:
+def is_att_input(file: File) -> bool:
     """Whether it is a thread trace, or a file that the reader of thread traces uses with one."""
     name = file.path.name
     is_description = name == CASE_FILE or name.endswith(V2_SUFFIX)

@@ -60,9 +60,11 @@ def align(base: Sequence[LoopInstruction], new: Sequence[LoopInstruction]) -> li
     others, waited = slice(len(base), None), ints([round(it.cycles) for it in new])
     for row in range(len(base)):
         is_alike, is_equal = mnemonic[others] == mnemonic[row], operands[others] == operands[row]
-        scores = _BY_MNEMONIC + _BY_OPERANDS * is_equal + _BY_TEXT * (text[others] == text[row])
+        scores = _BY_MNEMONIC + np.where(is_equal, _BY_OPERANDS, 0)
+        scores[text[others] == text[row]] += _BY_TEXT
         if is_wait(base[row].text):
-            scores += is_equal * np.minimum(waited, round(base[row].cycles)).clip(0, _MOST_WAITED)
+            shared = np.minimum(waited[is_equal], round(base[row].cycles))
+            scores[is_equal] += shared.clip(0, _MOST_WAITED)
         paired = np.where(is_alike, best[row, :-1] + scores, 0)
         best[row + 1, 1:] = np.maximum.accumulate(np.maximum(best[row, 1:], paired))
 
