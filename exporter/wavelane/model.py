@@ -134,6 +134,24 @@ class Column(NamedTuple):
         )
 
 
+def fill_in(columns: Sequence[Column], bits: Ints, present: Flags) -> tuple[list[Key], list[Texts]]:
+    """Put each column in its row of `bits`, and clear `present` where it has no value."""
+    keys, texts = list[Key](), list[Texts]()
+    for at, (name, values, kind, where) in enumerate(columns):
+        if isinstance(values, Coded):
+            kind, bits[at] = Kind.TEXT, values.codes + sum(map(len, texts))
+            present[at] = values.codes >= 0
+            texts.append(values.texts)
+        elif values.dtype.kind == "f":
+            kind, bits[at] = Kind.FLOAT, values.astype(np.float64).view(np.int64)
+        else:
+            kind, bits[at] = Kind.BOOL if values.dtype.kind == "b" else kind, values
+        if where is not None:
+            present[at] &= where
+        keys.append(Key(name, kind))
+    return keys, texts
+
+
 @dataclass(frozen=True)
 class Annotations:
     """Any number of typed values per row: row `i` has entries `first[i]` to `first[i + 1]`."""
@@ -146,22 +164,9 @@ class Annotations:
 
     @classmethod
     def of(cls, rows: int, columns: Sequence[Column] = ()) -> Self:
-        keys: list[Key] = []
-        texts: list[Texts] = []
         value = np.empty((rows, len(columns)), np.int64)
         present = np.ones((rows, len(columns)), np.bool_)
-        for at, (name, values, kind, where) in enumerate(columns):
-            if isinstance(values, Coded):
-                kind, value[:, at] = Kind.TEXT, values.codes + sum(map(len, texts))
-                present[:, at] = values.codes >= 0
-                texts.append(values.texts)
-            elif values.dtype.kind == "f":
-                kind, value[:, at] = Kind.FLOAT, values.astype(np.float64).view(np.int64)
-            else:
-                kind, value[:, at] = Kind.BOOL if values.dtype.kind == "b" else kind, values
-            if where is not None:
-                present[:, at] &= where
-            keys.append(Key(name, kind))
+        keys, texts = fill_in(columns, value.T, present.T)
         first = offsets_of(present.sum(axis=1))
         return cls(keys, first, ints(present.nonzero()[1]), value[present], Texts.join(texts))
 

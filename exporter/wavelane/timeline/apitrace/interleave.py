@@ -10,7 +10,7 @@ import numpy as np
 
 from wavelane import jit
 from wavelane.intrinsics import unsigned
-from wavelane.model import Annotations, Coded, Column, Flags, Ints, Key, Kind, Texts, ints
+from wavelane.model import Annotations, Column, Flags, Ints, Kind, Texts, fill_in, ints
 
 _SKEW = 8  # Rows of a power of two in length would all compete for the same lines of the cache.
 
@@ -46,22 +46,9 @@ def _place_entries(
 
 def interleaved(rows: int, columns: Sequence[Column], others: Sequence[Annotations]) -> Annotations:
     """Each row's values of `columns`, followed by its entries in each of `others`."""
-    keys, texts = list[Key](), list[Texts]()
     values = np.empty((len(columns), rows + _SKEW), np.int64)
     present = np.ones((len(columns), rows + _SKEW), np.bool_)
-    for at, (name, given, kind, where) in enumerate(columns):
-        if isinstance(given, Coded):
-            kind, values[at, :rows] = Kind.TEXT, given.codes + sum(map(len, texts))
-            present[at, :rows] = given.codes >= 0
-            texts.append(given.texts)
-        elif given.dtype.kind == "f":
-            kind, values[at, :rows] = Kind.FLOAT, given.astype(np.float64).view(np.int64)
-        else:
-            kind, values[at, :rows] = Kind.BOOL if given.dtype.kind == "b" else kind, given
-        if where is not None:
-            present[at, :rows] &= where
-        keys.append(Key(name, kind))
-
+    keys, texts = fill_in(columns, values[:, :rows], present[:, :rows])
     first = np.zeros(rows + 1, np.int64)
     np.cumsum(present[:, :rows].sum(axis=0, dtype=np.int32), out=first[1:])
     for other in others:
