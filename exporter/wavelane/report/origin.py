@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from wavelane.analysis.apitrace.callers import Callers, LaunchSite, callers_of
+from wavelane.analysis.att.launch_figures import Launch
 from wavelane.capture.apitrace.records import Agent
 from wavelane.capture.apitrace.selection import View
 from wavelane.codeobj.signature import name_key
@@ -24,7 +25,6 @@ from wavelane.report.document import (
     table,
 )
 from wavelane.report.model.att import Kernel
-from wavelane.report.model.launch import Launch
 from wavelane.report.model.origin import Caller, Match, Origin
 from wavelane.words import clipped, counted, percent
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from wavelane.analysis.att.launch import Launch
+from wavelane.analysis.att.launch import TracedLaunch
 from wavelane.products import PRODUCTS
 
 START_UP_CYCLES = 4000
@@ -36,7 +36,7 @@ def least_units_per_engine(target: str, unit: str) -> int:
     return cus // 2 if unit == "WGP" else cus
 
 
-def memory_peak(target: str, launch: Launch | None) -> MemoryPeak | None:
+def memory_peak(target: str, launch: TracedLaunch | None) -> MemoryPeak | None:
     """There is none for RDNA, where the boards of one target differ too much, nor for what may be
     an MI308X, which shares like memory among a quarter of the CUs."""
     target = target.partition(":")[0]

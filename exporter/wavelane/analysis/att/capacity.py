@@ -11,9 +11,10 @@ The sources:
 
 import re
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-Resource = Literal["vgprs", "sgprs", "lds", "waves"]
+from wavelane.analysis.att.launch_figures import Resource
+
 _KIB = 1024
 _SGPR_GRANULE = 16
 

@@ -5,12 +5,12 @@ launch in the chosen engines, whichever CUs, waves or cycles are selected.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from wavelane.analysis.att.capacity import Demand, Fit, Resource, fit
+from wavelane.analysis.att.capacity import Demand, Fit, fit
+from wavelane.analysis.att.launch_figures import Launch
 from wavelane.analysis.att.residency import Residency, residency
 from wavelane.analysis.att.resources import Resources, resources_of
 from wavelane.analysis.att.workgroups import Workgroups, dispatch_rows
@@ -27,37 +27,11 @@ class Stretch(NamedTuple):
     end: int
 
 
-@dataclass(frozen=True)
-class Launch:
-    """report/model/launch.py explains the fields."""
+class TracedLaunch(Launch, kw_only=True):
+    """A launch, with its span and its place in the trace."""
 
     span_cycles: int
     span_ns: int | None
-    launches: int
-    is_whole: bool
-    engines: int
-    idle_engines: int
-    unit: str
-    cus: int
-    simds: int | None
-    wave_slots: int | None
-    workgroups: int
-    waves_per_workgroup: int
-    wave_size: int | None
-    vgprs: int | None
-    sgprs: int | None
-    lds_bytes: int | None
-    uses_scratch: bool | None
-    scratch_bytes: int | None
-    workgroups_per_cu: int | None
-    limited_by: Resource | None
-    fits: dict[Resource, int]
-    one_more: dict[Resource, int]
-    most_resident: int
-    rounds: float
-    empty_share: float
-    tail_share: float
-    unevenness: float | None
     longest: Stretch
     """The launch, in the engine where it lasted longest."""
     tail: Stretch
@@ -77,7 +51,7 @@ class EnginePart(NamedTuple):
     is_whole: bool
 
 
-def launches_of(dispatch: Dispatch, parts: Iterable[EnginePart]) -> dict[str, Launch]:
+def launches_of(dispatch: Dispatch, parts: Iterable[EnginePart]) -> dict[str, TracedLaunch]:
     """By the full name of each kernel that had a wave."""
     by_kernel: dict[str, list[EnginePart]] = {}
     for part in parts:
@@ -117,7 +91,7 @@ def parts_of(engine: Engine, workgroups: Workgroups) -> Iterator[EnginePart]:
         )
 
 
-def _launch(parts: Sequence[EnginePart], engines: int, timing: Timing | None) -> Launch:
+def _launch(parts: Sequence[EnginePart], engines: int, timing: Timing | None) -> TracedLaunch:
     asked = max(parts, key=lambda part: len(part.workgroup_waves)).resources
     sizes = np.concatenate([part.workgroup_waves for part in parts])
     waves = asked.waves_per_workgroup or int(np.bincount(sizes, minlength=2)[1:].argmax()) + 1
@@ -136,7 +110,7 @@ def _launch(parts: Sequence[EnginePart], engines: int, timing: Timing | None) ->
     unit_cycles = max(int((units * spans[launch]).sum()), 1)
     cus = int(np.bincount(launch, units).max())
     workgroups = max(round(len(sizes) / len(spans)), 1)
-    return Launch(
+    return TracedLaunch(
         span_cycles=round(spans.mean()),
         span_ns=round(_longest(launch, _lengths_ns(parts, timing)).mean()) if timing else None,
         launches=len(spans),

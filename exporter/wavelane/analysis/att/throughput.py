@@ -6,14 +6,13 @@ the others are taken to do as much in each cycle of their lives.
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wavelane.analysis.att.in_flight import InFlight, median_latency
-from wavelane.analysis.att.launch import Launch
+from wavelane.analysis.att.launch_figures import Launch, Rate, Throughput
 from wavelane.analysis.att.profile import Profile
 from wavelane.analysis.att.residency import residency
 from wavelane.analysis.att.stretches import awaited
@@ -29,30 +28,6 @@ _VECTOR_PEAKS = [
     (("gfx10",), {"f32": 64, "f16": 128}),
     (("gfx11", "gfx120"), {"f32": 128}),
 ]
-
-
-@dataclass(frozen=True)
-class Rate:
-    pipe: str
-    type: str
-    per_cycle: float
-    peak_per_cycle: float | None
-    per_workgroup: int | None
-
-
-@dataclass(frozen=True)
-class Throughput:
-    """report/model/launch.py explains the fields."""
-
-    flops: list[Rate]
-    load_bytes: float
-    store_bytes: float
-    lds_bytes: float
-    intensity: float | None
-    in_flight_mean: int | None
-    in_flight_p90: int | None
-    load_latency: int | None
-    blocked_share: float | None
 
 
 class _Presence(NamedTuple):
@@ -148,6 +123,6 @@ def _rates(
             "matrix" if is_matrix else "valu",
             kind,
             round(operations / cycles, 3),
-            round(peak * launch.simds, 1) if peak and launch.simds else None,
-            operations * launch.waves_per_workgroup // waves if has_whole_waves else None,
+            round(float(peak) * launch.simds, 1) if peak and launch.simds else None,
+            float(operations * launch.waves_per_workgroup // waves) if has_whole_waves else None,
         )

@@ -10,6 +10,7 @@ from wavelane.advice.att.advise import advise
 from wavelane.advice.att.evidence import KernelEvidence
 from wavelane.analysis.att.hotspots import COLUMNS
 from wavelane.analysis.att.kernel_profile import KernelProfile
+from wavelane.analysis.att.launch_figures import Launch
 from wavelane.analysis.att.plots import Plot
 from wavelane.analysis.att.profile import Profile
 from wavelane.analysis.att.selection import has_whole_simds
@@ -20,7 +21,6 @@ from wavelane.report.att import places
 from wavelane.report.att.findings import kernel_findings
 from wavelane.report.att.waits import barriers_of, waits_of
 from wavelane.report.model import att
-from wavelane.report.model.launch import Launch, Throughput
 from wavelane.report.model.spread import spread
 
 
@@ -33,9 +33,8 @@ def kernels_of(profile: Profile) -> Iterator[att.Kernel]:
         verdict, figures = evidence.verdict, evidence.figures
         loops = {it: _loop(kernel, it) for it in kernel.loops}
         waits, barriers = waits_of(evidence), barriers_of(kernel)
-        throughput = msgspec.convert(kernel.throughput, Throughput | None, from_attributes=True)
-        if throughput and figures.memory_peak:
-            throughput.peak_bytes = round(figures.memory_peak.bytes_per_cycle, 3)
+        if kernel.throughput and figures.memory_peak:
+            kernel.throughput.peak_bytes = round(figures.memory_peak.bytes_per_cycle, 3)
         yield att.Kernel(
             name=name,
             dispatch=profile.dispatch.id,
@@ -64,7 +63,7 @@ def kernels_of(profile: Profile) -> Iterator[att.Kernel]:
             short_name=profile.dispatch.short_name(name),
             span_cycles=kernel.launch.span_cycles if kernel.launch else None,
             span_ns=kernel.launch.span_ns if kernel.launch else None,
-            throughput=throughput,
+            throughput=kernel.throughput,
             launch=msgspec.convert(kernel.launch, Launch | None, from_attributes=True),
         )
 

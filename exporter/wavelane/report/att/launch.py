@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from wavelane.analysis.att.launch_figures import Launch, Resource
 from wavelane.report.document import Column, Facts
 from wavelane.report.model.att import Kernel
-from wavelane.report.model.launch import Launch, Resource
 from wavelane.words import counted, duration, percent
 
 RESOURCES: dict[Resource, str] = {

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from wavelane.analysis.att.launch_figures import Rate, Throughput
 from wavelane.report.document import Column, Facts
 from wavelane.report.model.att import Kernel
-from wavelane.report.model.launch import Rate, Throughput
 from wavelane.words import percent
 
 _LEAST_PART = 0.001

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element
 
+from wavelane.analysis.att.launch_figures import Launch
 from wavelane.report.att.launch import RESOURCES
 from wavelane.report.html.chart import ChartAxis, Lane, Series, chart, round_up
 from wavelane.report.html.elements import key, tag
 from wavelane.report.model.att import Plot
-from wavelane.report.model.launch import Launch
 
 _PIPES = {"matrix": "Matrix", "valu": "VALU", "memory": "Memory", "lds": "LDS", "scalar": "Scalar"}
 

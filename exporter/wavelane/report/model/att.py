@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
+from wavelane.analysis.att.launch_figures import Launch, Throughput
 from wavelane.codeobj.short_names import NO_CAPTURE
 from wavelane.findings import Advice, Amount, Bound, Count, Finding
-from wavelane.report.model.launch import Launch, Throughput
 from wavelane.report.model.origin import Origin
 from wavelane.report.model.spread import Spread
 

@@ -1,4 +1,4 @@
-"""What a report stores of a kernel's launch and of its throughput."""
+"""The figures of a kernel's launch and of its throughput, which a report stores as they are."""
 
 from typing import Literal
 
