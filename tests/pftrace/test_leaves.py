@@ -1,5 +1,8 @@
 """Large captures are drawn with packed leaves, which must encode as their rows would."""
 
+import os
+import subprocess
+import sys
 import zlib
 
 import pytest
@@ -33,3 +36,22 @@ def test_leaves_give_the_same_packets_as_rows(name, analyses, tmp_path, monkeypa
     leaves.clear()
     monkeypatch.setattr(AttCanvas, "unit", lambda *given: unit(*given[:3]))
     assert packets()[0] == packed and not any(leaves)
+
+
+_CONVERT_AS_LARGE = """
+import os, sys, wavelane
+from wavelane.commands import perfetto
+from wavelane.pftrace import deflate
+from wavelane.sqtt import strides
+perfetto._RELATIVE_TIMES_FROM_BYTES, deflate._MOST_COMPRESSED_BYTES = 0, 1000
+if os.environ["NUMBA_DISABLE_JIT"] == "1":  # Filling the table takes seconds.
+    strides._fill = lambda *_: None
+wavelane.convert(sys.argv[1], sys.argv[2], analyses="none")
+"""
+
+
+def test_the_interpreter_packs_leaves_and_splits_chunks_as_the_kernels_do(tmp_path):
+    for value in "01":
+        command = [sys.executable, "-c", _CONVERT_AS_LARGE, FIXTURES / "gfx11", tmp_path / value]
+        subprocess.run(command, env=os.environ | {"NUMBA_DISABLE_JIT": value}, check=True)
+    assert (tmp_path / "0").read_bytes() == (tmp_path / "1").read_bytes()

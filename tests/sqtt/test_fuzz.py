@@ -6,6 +6,7 @@ Run it with NUMBA_BOUNDSCHECK=1 too. A few inputs are also drawn and cut, which 
 import contextlib
 import functools
 import io
+import json
 import random
 from types import SimpleNamespace
 
@@ -25,7 +26,10 @@ from wavelane.codeobj.elf import CodeObject
 from wavelane.codeobj.funcmap import read_funcmap
 from wavelane.codeobj.function import Function
 from wavelane.codeobj.library import Library
+from wavelane.commands import perfetto
 from wavelane.diagnostics import Diagnostics, WavelaneError
+from wavelane.options.drawing import MIN_SLICES
+from wavelane.pftrace import deflate
 from wavelane.sqtt.cut import Cut
 from wavelane.sqtt.decode import Decoder
 from wavelane.sqtt.markers import read_markers
@@ -129,6 +133,25 @@ def convert(code, data, seed, output):
                 cut.check(RawSurvey(buffer, dispatch.library, Diagnostics()), dispatch.program)
 
 
+def convert_as_large(code, data, seed, output):
+    """With packed leaves, split chunks and parts, and at times with a window of cycles."""
+    files = {BUFFER_NAME: data} | ({code.name: code.image} if code else {})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(perfetto, "_RELATIVE_TIMES_FROM_BYTES", 0)
+        patch.setattr(deflate, "_MOST_COMPRESSED_BYTES", 2000)
+        result = wavelane.convert(
+            files,
+            output,
+            max_slices=MIN_SLICES,
+            analyses="all" if seed % 5 == 0 else "light",
+            wave_states=seed % 3 == 0,
+            cycles=(200, 5000) if seed % 4 == 1 else None,
+        )
+    if result.parts:
+        parts = json.loads(perfetto.manifest_path(output).read_text())["parts"]
+        assert max(part["slices"] for part in parts) <= MIN_SLICES
+
+
 @pytest.mark.parametrize("generation", GENERATIONS)
 def test_no_input_crashes_or_hangs(generation, tmp_path):
     def exercise(seed):
@@ -137,6 +160,8 @@ def test_no_input_crashes_or_hangs(generation, tmp_path):
             records = decode(code, data, seed)
             if seed < _CONVERT_FIRST or seed % _CONVERT_EVERY == 0:
                 convert(code, data, seed, tmp_path / "out.pftrace")
+                if seed % 2 and len(data) < _LONG_BYTES // 2:
+                    convert_as_large(code, data, seed, tmp_path / "large.pftrace")
         return records
 
     assert fuzz(exercise, 120) > 0.5

@@ -146,7 +146,7 @@ def _put_leaves(
     label_offsets: Ints,
     label_bytes: Bytes,
 ) -> int:
-    """Their packets are all short, given labels of up to 90 bytes. An instruction's is less."""
+    """Write two short packets for each leaf. That takes labels of at most 90 bytes."""
     first, second = _small_field(fields[0]), _small_field(fields[1])
     first_size, second_size = fields[0].head_size, fields[1].head_size
     for row in range(len(leaves)):
@@ -166,14 +166,15 @@ def _put_leaves(
             store_word(out, stop, second)
             store_word(out, stop + second_size, leaf.second)
             stop += second_size + 1 if leaf.second else 0
-        at = _close_short(out, at, leaf.gap, stop)
-        at = _close_short(out, at, leaf.length, _open_short(out, at, _END, track))
+        # With the JIT off, a shift of a byte would stay a byte.
+        at = _close_short(out, at, int(leaf.gap), stop)
+        at = _close_short(out, at, int(leaf.length), _open_short(out, at, _END, track))
     return at
 
 
 @jit.kernel
 def next_packet(packets: Bytes, past: int) -> int:
-    """Where the last packet starts that does so no later than byte `past`, or else the second."""
+    """The start of the packet that holds byte `past`. If that is the first packet, its end."""
     start = at = 0
     while at <= past or not start:
         start, length, shift = at, 0, 0
@@ -181,7 +182,7 @@ def next_packet(packets: Bytes, past: int) -> int:
             break
         while shift == 0 or packets[at] & 0x80:
             at += 1
-            length, shift = length | (packets[at] & 0x7F) << shift, shift + 7
+            length, shift = length | (int(packets[at]) & 0x7F) << shift, shift + 7
         at += 1 + length
     return start
 
