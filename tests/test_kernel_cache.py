@@ -43,8 +43,8 @@ def install(root, factor):
     return root
 
 
-def run(root, cache):
-    env = os.environ | {"WAVELANE_CACHE_DIR": str(cache), "NUMBA_DISABLE_JIT": "0"}
+def run(root, cache, **settings):
+    env = os.environ | {"WAVELANE_CACHE_DIR": str(cache), "NUMBA_DISABLE_JIT": "0"} | settings
     command = [sys.executable, "-B", "-c", PROGRAM]
     return subprocess.check_output(command, cwd=root, env=env, text=True).strip()
 
@@ -63,6 +63,13 @@ def cache(filled, tmp_path):
 
 def test_another_install_of_the_same_source_compiles_nothing(cache, tmp_path):
     assert run(install(tmp_path / "second", 2), cache) == "14"
+
+
+def test_code_for_another_processor_is_kept_apart(cache, tmp_path):
+    """Empty, NUMBA_DISABLE_JIT has no effect on Numba, and so none here."""
+    root = install(tmp_path / "second", 2)
+    assert run(root, cache, NUMBA_CPU_NAME="generic", NUMBA_DISABLE_JIT="") == "compiled 14"
+    assert run(root, cache, NUMBA_NUM_THREADS="1") == "14"
 
 
 def test_a_change_to_an_imported_module_compiles_again_and_unused_entries_go(cache, tmp_path):

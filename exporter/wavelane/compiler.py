@@ -6,6 +6,7 @@ that removes atomic operations from every call, and much of the compile time.
 
 import functools
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numba
@@ -40,6 +41,13 @@ def inlined(function: Callable[..., Any]) -> Any:
 
 def compile(function: Callable[..., Any], signature: native.Signature) -> list[bytes]:
     """The object files of a kernel and of its `native.ENTRY`."""
+    # LLVM calls back into Python, which ignores what a signal raises there. Only the main thread
+    # gets signals, so Ctrl-C is never lost if another one compiles.
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(_compile, function, signature).result()
+
+
+def _compile(function: Callable[..., Any], signature: native.Signature) -> list[bytes]:
     kinds, dispatcher = tuple(map(_numba_type, signature)), numba.njit(**_OPTIONS)(function)
     dispatcher.compile(kinds)
     compiled = dispatcher.overloads[kinds]
@@ -51,8 +59,10 @@ def compile(function: Callable[..., Any], signature: native.Signature) -> list[b
 def _numba_type(kind: Any) -> Any:
     if kind in (int, bool):
         return types.int64 if kind is int else types.boolean
-    dtype, ndim, is_contiguous = kind
-    return types.Array(numba.from_dtype(dtype), ndim, "C" if is_contiguous else "A")
+    dtype, ndim, is_contiguous, is_writeable = kind
+    return types.Array(
+        numba.from_dtype(dtype), ndim, "C" if is_contiguous else "A", readonly=not is_writeable
+    )
 
 
 def _entry(context: Any, kernel: Any) -> Any:
@@ -74,6 +84,9 @@ def _entry(context: Any, kernel: Any) -> Any:
     results = [] if kernel.restype == types.none else [(returned, kernel.restype)]
     if isinstance(kernel.restype, types.containers.BaseTuple):
         results = list(zip(cgutils.unpack_tuple(builder, returned), kernel.restype, strict=True))
+    are_integers = all(isinstance(kind, types.Integer | types.Boolean) for _, kind in results)
+    if len(results) > native.MOST_RESULTS or not are_integers:
+        raise TypeError(f"{kernel.qualname} may return only up to {native.MOST_RESULTS} integers")
     for at, (value, kind) in enumerate(results):
         word = context.cast(builder, value, kind, types.int64)
         builder.store(word, builder.gep(room, [_WORD(at)]))

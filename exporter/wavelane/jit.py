@@ -28,7 +28,8 @@ KERNELS: list["Compiled"] = []
 
 _LISTENERS: list[Callable[[str], None]] = []
 _LOCK = threading.Lock()
-_IS_OFF = os.environ.get("NUMBA_DISABLE_JIT", "0") != "0"
+_IS_OFF = os.environ.get("NUMBA_DISABLE_JIT", "").strip().lstrip("0").isdigit()
+"""As for Numba, that takes a number other than 0. An empty value or a word has no effect."""
 
 
 class Inline:
@@ -108,7 +109,10 @@ def joined(parts: Sequence[NDArray[Any]]) -> NDArray[Any]:
 
 def sparse_structs(count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
     """As `structs`, for a large array that is mostly left alone: only touched pages take memory."""
-    return np.frombuffer(mmap.mmap(-1, count * dtype.itemsize, access=mmap.ACCESS_COPY), dtype)
+    try:
+        return np.frombuffer(mmap.mmap(-1, count * dtype.itemsize, access=mmap.ACCESS_COPY), dtype)
+    except OSError as error:  # Callers would blame the file that they read or write.
+        raise MemoryError(error.strerror) from error
 
 
 class RowPool:

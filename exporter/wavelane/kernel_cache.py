@@ -20,7 +20,10 @@ import platformdirs
 
 KEPT_DAYS = 30
 """An entry that has not been used for this long is removed when another one is added."""
-_SETTINGS = ("NUMBA_BOUNDSCHECK", "NUMBA_OPT")
+_SETTINGS = re.compile(
+    r"NUMBA_(BOUNDSCHECK|OPT|CPU_NAME|CPU_FEATURES|ENABLE_AVX|\w+_VECTORIZE|DEBUGINFO|DEBUG_JIT)"
+)
+"""The environment variables that change Numba's machine code."""
 _DAY_SECONDS = 24 * 60 * 60
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _SOURCE_ROOT = Path(__file__).parent.parent
@@ -35,7 +38,7 @@ def path_of(function: Callable[..., Any], signature: Sequence[Any], machine: obj
         [it if isinstance(it, type) else tuple(it) for it in signature],
         machine,
         sys.implementation.cache_tag,
-        sorted(it for it in os.environ.items() if it[0] in _SETTINGS),
+        sorted(it for it in os.environ.items() if _SETTINGS.fullmatch(it[0])),
     )
     digest = hashlib.sha256(repr(key).encode()).hexdigest()[:24]
     root = os.environ.get("WAVELANE_CACHE_DIR") or platformdirs.user_cache_path("wavelane")

@@ -5,6 +5,7 @@ Importing Numba and having it load its cache takes longer than converting a smal
 
 import ctypes
 import functools
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -14,8 +15,10 @@ ENTRY = "enter_kernel"
 """The C function that starts a kernel. It takes room for the results and then the arguments, with
 arrays as NumPy's objects. It returns the number of results, or `FAILED`."""
 FAILED = -1
+MOST_RESULTS = 4
 _C_TYPES: dict[object, type] = {int: ctypes.c_int64, bool: ctypes.c_bool}
-_Results = ctypes.c_int64 * 4
+_BOOLEANS = (bool, np.bool_)
+_Results = ctypes.c_int64 * MOST_RESULTS
 
 
 class Array(NamedTuple):
@@ -24,6 +27,7 @@ class Array(NamedTuple):
     dtype: np.dtype[Any]
     ndim: int = 1
     is_contiguous: bool = True
+    is_writeable: bool = True
 
 
 Signature = tuple[Array | type[int] | type[bool], ...]
@@ -32,26 +36,30 @@ Signature = tuple[Array | type[int] | type[bool], ...]
 
 def signature_of(arguments: Sequence[Any]) -> tuple[Any, ...]:
     """Equal to the `Signature` of these arguments. Plain tuples are faster to make."""
-    return tuple(
-        [
-            (it.dtype, it.ndim, it.flags.c_contiguous)
-            if isinstance(it, np.ndarray)
-            else (bool if isinstance(it, bool | np.bool_) else int)
-            for it in arguments
-        ]
-    )
+    return tuple(map(_type_of, arguments))
+
+
+def _type_of(argument: Any) -> object:
+    if isinstance(argument, np.ndarray):
+        flags = argument.flags
+        return argument.dtype, argument.ndim, flags.c_contiguous, flags.writeable
+    if isinstance(argument, _BOOLEANS):
+        return bool
+    if not -(2**63) <= operator.index(argument) < 2**63:  # ctypes would drop the high bits.
+        raise OverflowError(f"{argument} does not fit a kernel's 64 bits")
+    return int
 
 
 @functools.cache
 def machine_name() -> tuple[object, ...]:
-    """All on which it depends whether machine code runs here."""
+    """What tells machines apart that cannot share machine code."""
     from llvmlite import __version__
 
     return _llvm().get_process_triple(), _llvm().get_host_cpu_name(), _features(), __version__
 
 
 def target_machine() -> Any:
-    """It only loads code and compiles `ENTRY`, so it need not optimise."""
+    """LLVM's view of this machine. It compiles only `ENTRY`, so it need not optimise."""
     llvm = _llvm()
     return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(opt=0, jit=True)
 
