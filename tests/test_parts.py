@@ -10,7 +10,7 @@ import pytest
 import wavelane
 from fixtures.build import BUFFER_NAME
 from fixtures.script import assemble
-from tests.corpus import FIXTURES, REPOSITORY
+from tests.corpus import FIXTURES, REPOSITORY, case
 from tests.perfetto.engine import query, tuples
 from wavelane import parallel
 from wavelane.capture.att import trace
@@ -69,6 +69,12 @@ def test_api_traces_are_divided_by_time(tmp_path):
     assert max(map(len, starts)) <= 1000 and manifest(tmp_path)["clock"] == "ns"
     [kernels] = query(result.path, NAMED.format("kind") + " from slice where category != 'part'")
     assert tuples(kernels) == [("KERNEL_DISPATCH", result.parts[-1].name)]
+
+
+def test_the_steps_of_an_api_trace_count_towards_the_limit(tmp_path):
+    capture = case("sqtt/gfx9/gfx950_wave_gemm_perf")
+    wavelane.convert(capture, tmp_path / "t.pftrace", max_slices=1000, analyses="light")
+    assert max(part["slices"] for part in manifest(tmp_path)["parts"]) <= 1000
 
 
 def test_the_summary_says_how_to_get_one_file_and_old_parts_do_not_linger(cli):

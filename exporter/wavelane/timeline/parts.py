@@ -58,7 +58,8 @@ def write_parts(
     if timeline.runs:
         from wavelane.timeline.apitrace.parts import windows
 
-        for options, start, end in windows(timeline.runs, timeline.contents.filters, max_slices):
+        filters, has_summaries = timeline.contents.filters, timeline.options.analyses != "none"
+        for options, start, end in windows(timeline.runs, filters, max_slices, has_summaries):
             with open_part() as (name, writer):
                 timeline.begin(writer, options, counts)
             yield Part(name, writer.slices, start, end)

@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from wavelane.analysis.apitrace.origins import Origins
 from wavelane.capture.apitrace import columns, domains, selection
 from wavelane.capture.apitrace.run import TracedRun
 from wavelane.diagnostics import Diagnostics
 from wavelane.filters import Options
 from wavelane.model import Annotations, Coded, Column, Labels, Regions, Samples, Sink, Track, ints
+from wavelane.timeline.apitrace.summary import slice_starts
 from wavelane.timeline.contents import Span, draw_contents
 
 _SAMPLES_PER_PART = 1000
@@ -17,7 +19,7 @@ _FILL = 0.9  # Leaves room for the records that cross a border, which are in bot
 
 
 def windows(
-    runs: Sequence[TracedRun], options: Options, max_slices: int
+    runs: Sequence[TracedRun], options: Options, max_slices: int, has_summaries: bool
 ) -> Iterator[tuple[Options, int, int]]:
     """The options, start and end of each part, unless half a file holds all the records."""
     if sum(run.count(run.slice_categories) for run in runs) <= max_slices // 2:
@@ -27,9 +29,13 @@ def windows(
     for view in views:
         for table in view.batches(view.run.slice_categories):
             starts.append(np.sort(columns.numbers(table["start"])[view.keeps(table)])[::step])
-    sampled = np.sort(np.concatenate(starts))
-    if len(sampled) * step <= max_slices // 2:
+    if sum(map(len, starts)) * step <= max_slices // 2:
         return
+    for view in views if has_summaries else ():
+        if view.run.span and (profile := Origins(view).profile):
+            derived = slice_starts(profile)
+            starts.append(derived[view.in_window(derived, derived)][::step])
+    sampled = np.sort(np.concatenate(starts))
     spans = [view.span for view in views if view.run.span]
     first, last = min(start for start, _ in spans), max(end for _, end in spans)
     borders = np.unique(sampled[:: int(_FILL * max_slices / step)][1:]).tolist()

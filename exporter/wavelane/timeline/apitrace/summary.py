@@ -17,7 +17,7 @@ from wavelane.analysis.apitrace.gaps import Gap, longest_gaps
 from wavelane.analysis.apitrace.gpu_time import PARTS, GpuTime
 from wavelane.analysis.apitrace.profile import RunProfile
 from wavelane.analysis.apitrace.steps import Steps
-from wavelane.model import Coded, Column, Sink, Track, ints
+from wavelane.model import Coded, Column, Ints, Sink, Track, ints
 from wavelane.timeline.apitrace.tracks import Tracks
 from wavelane.timeline.colours import Colour
 from wavelane.timeline.regions import add_labels, flat_regions
@@ -39,6 +39,13 @@ _MOST_NAMED = 64
 _STEPS = "A step lasts from the end of the one before until its range and its GPU work have ended."
 _BOUND = "What the GPU does, or waits for, most. Each slice has the exact times as annotations."
 _GAPS = "Each is named by the call or range that the launching thread was in meanwhile."
+
+
+def slice_starts(profile: RunProfile) -> Ints:
+    """Of the rows that grow with a run. A step counts twice, since its kind may have a row too."""
+    steps = [profile.steps.times.start] * 2 if profile.steps else []
+    bounds = [bounds_of(gpu, profile.steps).start for gpu in profile.gpus_in_use.values()]
+    return np.sort(np.concatenate([ints([]), *steps, *bounds]))
 
 
 @dataclass
