@@ -127,7 +127,7 @@ class RowPool:
         size_bytes = count * self._dtype.itemsize
         memory = self._free.pop() if self._free else None
         if memory is None or len(memory) < size_bytes:
-            memory = sparse_structs(size_bytes * 3 // 2 + 1, np.dtype(np.uint8)).data
+            memory = sparse_structs(size_bytes * 5 // 4 + 1, np.dtype(np.uint8)).data
         rows = np.frombuffer(memory, self._dtype, count)
         weakref.finalize(rows, self._free.append, memory).atexit = False
         return rows

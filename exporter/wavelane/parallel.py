@@ -79,15 +79,16 @@ class Behind:
     """Makes calls in order: on a thread of its own if `threaded`, and else at once.
 
     The caller waits while unfinished calls hold more than `most_bytes`, and gets their errors.
+    If none is waiting, one with less than `least_bytes` is not worth waking the thread for.
     """
 
-    def __init__(self, threaded: bool, most_bytes: int) -> None:
+    def __init__(self, threaded: bool, most_bytes: int, least_bytes: int = 0) -> None:
         self._pool = ThreadPoolExecutor(1) if threaded else None
-        self._most_bytes = most_bytes
+        self._most_bytes, self._least_bytes = most_bytes, least_bytes
         self._queue: deque[tuple[Future[None], int]] = deque()
 
     def call(self, work: Callable[[], None], held_bytes: int) -> None:
-        if self._pool is None:
+        if self._pool is None or (held_bytes < self._least_bytes and not self._queue):
             work()
             return
         self._queue.append((self._pool.submit(work), held_bytes))

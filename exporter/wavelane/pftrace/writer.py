@@ -43,6 +43,7 @@ _FLOW_FIELDS = {Kind.FLOW_OUT: "flow_ids", Kind.FLOW_IN: "terminating_flow_ids"}
 _NO_LABEL = 0
 _INTERNED_PACKET_BYTES = 240_000
 _QUEUED_REGION_BYTES, _QUEUED_PACKET_BYTES = 48 << 20, 12 << 20
+_LEAST_QUEUED_BYTES = 1 << 19
 
 
 class TooManySlicesError(Exception):
@@ -68,7 +69,7 @@ class TraceWriter:
         first_track: int = 1,
     ) -> None:
         self.slices, self._max_slices, self._file = 0, max_slices, file
-        self._encoding = Behind(threads >= 1, _QUEUED_REGION_BYTES)
+        self._encoding = Behind(threads >= 1, _QUEUED_REGION_BYTES, _LEAST_QUEUED_BYTES)
         self._compressing = Behind(threads >= 2, _QUEUED_PACKET_BYTES)
         self._deflater = Deflater(file.write, self._compressing)
         self._pending = bytearray(schema.opening_packets(relative_times))

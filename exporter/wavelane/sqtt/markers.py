@@ -118,7 +118,7 @@ def _look_up(funcmap: Funcmap, value: Ints, is_immediate: Flags, first_name: int
         "id": ids,
         "name": np.where(is_known, first_name + rows, NONE),
         "payload_words": payload_words,
-        "clock_bits": funcmap.clock_bits * (has_sample & (payload_words == 0)),
+        "clock_bits": np.where(has_sample & (payload_words == 0), funcmap.clock_bits, 0),
         "clock_shift": np.full(len(ids), funcmap.clock_shift),
     }
 
@@ -160,7 +160,9 @@ def _finish(
         **{column: found[column] for column in ("value", "cu", "simd", "slot")},
         "id": ids,
         "name": name,
-        "flags": found["value"] & (POP | PUSH) | FIRST_OF_WAVE * is_first | INCOMPLETE * is_short,
+        "flags": found["value"] & (POP | PUSH)
+        | np.where(is_first, FIRST_OF_WAVE, 0)
+        | np.where(is_short, INCOMPLETE, 0),
         "depth": frames["depth"],
         "closes": closes,
         "payload": heads + 1,

@@ -53,7 +53,10 @@ def counters(layout: Layout, tokens: Tokens, announced_interval: tuple[int, int]
         position, interval = announced_interval
         early = int(tokens["position"].searchsorted(position))
         rows, time, is_sample = _with_zero_rows(time, cu * _BANKS + bank, early, interval)
-    values = (layout.column(tokens, f"c{i}")[rows] * is_sample for i in range(COUNTERS_PER_BANK))
+    values = (
+        np.where(is_sample, layout.column(tokens, f"c{i}")[rows], 0)
+        for i in range(COUNTERS_PER_BANK)
+    )
     table = {"time": time, "cu": cu[rows], "bank": bank[rows]}
     return table | {f"counter{i}": column for i, column in enumerate(values)}
 
@@ -98,5 +101,6 @@ def shader_data(layout: Layout, tokens: Tokens) -> Table:
         "cu": arrays + layout.column(tokens, "cu"),
         "simd": layout.column(tokens, "simd"),
         "slot": layout.column(tokens, "slot"),
-        "flags": ints(IMMEDIATE_FORM * is_immediate | FROM_TRAP_HANDLER * in_trap),
+        "flags": np.where(is_immediate, IMMEDIATE_FORM, 0)
+        | np.where(in_trap, FROM_TRAP_HANDLER, 0),
     }

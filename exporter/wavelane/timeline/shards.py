@@ -54,7 +54,8 @@ def draw_shards(
     side_by_side = jobs_for(engines, jobs)
     # With a spare job, decoding and writing each get a thread: no two stages alone are balanced.
     # With three, compression is split off from writing.
-    spare_jobs = jobs // side_by_side - 1
+    is_large = any(engine.is_worth_a_thread for engine in engines)
+    spare_jobs = jobs // side_by_side - 1 if is_large else 0
     threads = 2 if spare_jobs >= 3 else min(spare_jobs, 1)
     traced = [engine for engine in engines if engine.survey.has_instructions]
     axis = timeline.axis(timeline.arrows)

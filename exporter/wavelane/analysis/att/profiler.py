@@ -59,7 +59,7 @@ class Profiler:
 
     def _analyse(self, engine: Engine) -> None:
         batches = engine.batches() if engine.survey.has_instructions else ()
-        has_spare_core = self._jobs >= 2 * self._side_by_side
+        has_spare_core = self._jobs >= 2 * self._side_by_side and engine.is_worth_a_thread
         collections.deque(self.watching(engine, parallel.ahead(batches, has_spare_core)), maxlen=0)
 
 

@@ -151,6 +151,10 @@ class Engine(ABC):
             self._totals = totals
             self.diagnostics.extend(found)
 
+    @property
+    def is_worth_a_thread(self) -> bool:
+        return self.size_bytes > _SHARD_BYTES
+
     def note_once(self, problem: Problem, count: int = 1) -> None:
         """An engine may be analysed several times: for a report, a trace and each of its parts."""
         if not any(it.problem is problem and it.file == self.name for it in self.diagnostics):
@@ -283,7 +287,7 @@ def jobs_for(engines: Sequence[Engine], jobs: int) -> int:
         for engine, (ids, addresses) in zip(new, pcs, strict=True):
             engine.dispatch.program.locate(ids, addresses)
             engine.has_its_code = True
-    return max(min(jobs, sum(engine.size_bytes > _SHARD_BYTES for engine in traced)), 1)
+    return max(min(jobs, sum(engine.is_worth_a_thread for engine in traced)), 1)
 
 
 def unit_name(engine: Engine, cu: int) -> str:
