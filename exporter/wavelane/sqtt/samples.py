@@ -3,7 +3,7 @@
 import numpy as np
 
 from wavelane import jit
-from wavelane.model import Ints, Table, ints
+from wavelane.model import Ints, Table
 from wavelane.sqtt.header import CUS_PER_ARRAY
 from wavelane.sqtt.layouts import GFX9
 from wavelane.sqtt.registers import Writes
